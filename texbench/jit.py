@@ -1,0 +1,59 @@
+"""Numba compilation, with a cache that is safe to rely on.
+
+Numba's own cache watches only the file that defines a kernel, so it misses edits to helpers elsewhere, and it
+raises where nothing is writable. Here kernels are keyed by the source of their whole subpackage.
+"""
+
+import inspect
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import caching, compiler, serialize
+
+from texbench.store import PACKAGE, Store, digest, source_digest, user_cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels never allocate, so they can drop reference counting, which would dominate their short inner calls.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL, so threads run it in parallel."""
+    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    dispatcher._cache = _KernelCache(function)
+    return dispatcher
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels of the same subpackage call."""
+    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+
+
+def kernel_store() -> Store:
+    return Store(Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_folder()) / "kernels")
+
+
+class _KernelCache(caching.NullCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        compiled = kernel_store().read(self._key(signature, context))
+        if compiled is None:
+            return None
+        context.refresh()
+        return compiler.CompileResult._rebuild(context, *pickle.loads(compiled))
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        kernel_store().write(self._key(signature, result.target_context), serialize.dumps(result._reduce()))
+
+    def _key(self, signature: Any, context: Any) -> str:
+        source = source_digest(Path(__file__), PACKAGE / "simd.py", Path(inspect.getfile(self._function)).parent)
+        machine = context.codegen().magic_tuple(), sys.version, numba.__version__, numba.config.BOUNDSCHECK
+        return digest(self._function.__module__, self._function.__name__, str(signature), source, machine)

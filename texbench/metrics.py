@@ -1,0 +1,102 @@
+"""Rates, ROC and AUC. scikit-learn has them too, but takes longer to import than a study takes to run."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from texbench.arrays import Array, crosstab
+
+RATES = ("specificity", "sensitivity", "accuracy", "balanced_accuracy", "auc")
+
+
+class Measure(NamedTuple):
+    rate: str
+    level: Literal["image", "patient"] = "image"
+    #: The class that stands against the rest, for the per-class rates of a study with more than two.
+    label: int | None = None
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Held-out predictions beside the truth. `scores` is by (row, class)."""
+
+    labels: Array
+    predicted: Array
+    scores: Array
+    patients: Array
+
+    @property
+    def confusion(self) -> Array:
+        """Counts by (true class, predicted class)."""
+        return crosstab(self.labels, self.predicted, (self.scores.shape[1],) * 2)
+
+    def take(self, rows: Array) -> "Outcomes":
+        return Outcomes(self.labels[rows], self.predicted[rows], self.scores[rows], self.patients[rows])
+
+    def class_rates(self, label: int) -> dict[str, float]:
+        """One class against the rest."""
+        is_class, called = self.labels == label, self.predicted == label
+        return {
+            "specificity": _share(~called[~is_class]),
+            "sensitivity": _share(called[is_class]),
+            "auc": auc(is_class, self.scores[:, label]),
+        }
+
+    def rates(self, positive: int | None) -> dict[str, float]:
+        """NaN where a rate has no meaning. With more than two classes, the AUC is the one-vs-rest mean."""
+        by_class = {label: self.class_rates(label) for label in np.flatnonzero(np.bincount(self.labels)).tolist()}
+        present, chosen = list(by_class.values()), {} if positive is None else by_class.get(positive, {})
+        return {
+            "specificity": chosen.get("specificity", np.nan),
+            "sensitivity": chosen.get("sensitivity", np.nan),
+            "accuracy": _share(self.labels == self.predicted),
+            "balanced_accuracy": sum(each["sensitivity"] for each in present) / len(present),
+            "auc": present[-1]["auc"]
+            if self.scores.shape[1] == 2
+            else sum(each["auc"] for each in present) / len(present),
+        }
+
+    def measures(self, positive: int | None) -> dict[Measure, float]:
+        """Everything that is reported."""
+        found = {Measure(rate): value for rate, value in self.rates(positive).items()}
+        found |= {Measure(rate, "patient"): value for rate, value in self.by_patient().rates(positive).items()}
+        for label in range(self.scores.shape[1] if self.scores.shape[1] > 2 else 0):
+            found |= {Measure(rate, label=label): value for rate, value in self.class_rates(label).items()}
+        return found
+
+    def by_patient(self) -> "Outcomes":
+        """A row for each (patient, label) pair, scored by its mean. A tie goes to the class predicted more often."""
+        classes = self.scores.shape[1]
+        pairs, pair_of_row, sizes = np.unique(
+            self.patients * classes + self.labels, return_inverse=True, return_counts=True
+        )
+        totals = np.stack([np.bincount(pair_of_row, column) for column in self.scores.T], axis=1)
+        scores = np.round(totals / sizes[:, None], 6)
+        calls = crosstab(pair_of_row, self.predicted, scores.shape)
+        predicted = np.where(scores == scores.max(axis=1, keepdims=True), calls, -1).argmax(axis=1)
+        return Outcomes(pairs % classes, predicted, scores, pairs // classes)
+
+
+def placements(scores: Array, others: Array) -> Array:
+    """The share of `others` below each score, with ties as halves."""
+    ordered = np.sort(others)
+    return (np.searchsorted(ordered, scores, "left") + np.searchsorted(ordered, scores, "right")) / (2 * len(others))
+
+
+def auc(positive: Array, scores: Array) -> float:
+    if positive.all() or not positive.any():
+        return np.nan
+    return float(placements(scores[positive], scores[~positive]).mean())
+
+
+def roc(positive: Array, scores: Array) -> tuple[Array, Array, Array]:
+    """False and true positive rates of `score >= threshold`, from (0, 0) at an infinite threshold."""
+    thresholds, level = np.unique(-scores, return_inverse=True)
+    reached = np.cumsum(crosstab(level + 1, positive.astype(int), (len(thresholds) + 1, 2)), axis=0)
+    rates = reached / np.maximum(reached[-1], 1)
+    return rates[:, 0], rates[:, 1], np.r_[np.inf, -thresholds]
+
+
+def _share(hits: Array) -> float:
+    return float(hits.mean()) if len(hits) else np.nan

@@ -1,0 +1,87 @@
+"""Parallel work: joblib for whole tasks, and one pool of threads for the kernels inside them."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TypeVar
+
+import cv2
+import joblib
+from threadpoolctl import threadpool_limits
+
+from texbench.errors import UserError
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+def available_cores() -> int:
+    return joblib.cpu_count()
+
+
+@dataclass(frozen=True)
+class Workers:
+    jobs: int = field(default_factory=available_cores)
+    progress: bool = False
+    #: The address of a Dask scheduler, whose workers then run the tasks.
+    scheduler: str | None = None
+
+    @contextmanager
+    def started(self) -> Iterator[None]:
+        """Keep libraries from adding threads of their own, and connect to the cluster if there is one."""
+        with ExitStack() as stack:
+            stack.enter_context(threadpool_limits(1))
+            stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(1)
+            if self.scheduler:
+                stack.enter_context(_cluster(self.scheduler))
+            yield
+
+    @property
+    def within_task(self) -> "Workers":
+        """The threads that one task may share its steps with."""
+        return SERIAL if self.scheduler else Workers(self.jobs)
+
+    def run(
+        self, task: Callable[[Item], Outcome], items: Iterable[Item], title: str, total: int, one_by_one: bool = False
+    ) -> list[Outcome]:
+        """Results in order. Kernels release the GIL, so threads suffice and nothing is copied."""
+        jobs = -1 if self.scheduler else 1 if one_by_one else min(self.jobs, max(total, 1))
+        parallel = joblib.Parallel(jobs, prefer="threads", return_as="generator", batch_size=1)
+        outcomes = parallel(joblib.delayed(task)(item) for item in items)
+        if self.progress and sys.stderr.isatty():
+            from tqdm import tqdm
+
+            outcomes = tqdm(outcomes, title, total, leave=False)
+        return list(outcomes)
+
+    def split(self, step: Callable[[Item], Outcome], parts: Iterable[Item]) -> list[Outcome]:
+        """Share one short step between threads. joblib polls every 10 ms, longer than most steps take."""
+        if self.jobs == 1:
+            return [step(part) for part in parts]
+        return list(_pool(self.jobs).map(step, parts))
+
+
+SERIAL = Workers(jobs=1)
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "texbench")
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UserError('--scheduler needs Dask. Install texbench with its extra: pip install ".[cluster]"') from None
+    try:
+        client = Client(address)
+    except (OSError, ValueError) as error:
+        raise UserError(f"--scheduler {address}: {error}. Give the address that `dask scheduler` printed.") from None
+    with client, joblib.parallel_config("dask", wait_for_workers_timeout=3600):
+        yield
