@@ -1,0 +1,1 @@
+"""Manifests, images, masks and simulated cohorts."""

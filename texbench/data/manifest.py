@@ -1,0 +1,185 @@
+"""From the rows of a manifest to samples."""
+
+import os
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from texbench.data.dataset import Bounds, Dataset, Listing
+from texbench.data.images import ImageFile
+from texbench.data.samples import Sample, Source
+from texbench.data.sheets import Sheet, numbers_in, read_sheet
+from texbench.errors import UserError, listing, refuse, suggest
+from texbench.text import folded
+
+#: A column in which `texbench simulate` says what it wrote, so that results can say it too.
+ORIGIN_COLUMN, SIMULATED = "data", "simulated"
+_IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
+
+
+@dataclass
+class Findings:
+    """What checking a study has turned up so far."""
+
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    #: Samples that were left out, by reason.
+    left_out: dict[str, list[Sample]] = field(default_factory=lambda: defaultdict(list))
+    simulated: bool = False
+
+
+def read_samples(dataset: Dataset, findings: Findings) -> list[Sample]:
+    """The samples whose rows are sound. Faulty rows become problems in `findings`."""
+    if dataset.simulate:
+        sheet, sources = dataset.simulate.sheet()
+        samples = _samples(sheet, dataset, findings, sources)
+    else:
+        samples = _samples(_read(dataset), dataset, findings)
+    if (dataset.split or dataset.test) and any(sample.test for sample in samples):
+        findings.problems.append(
+            f"{dataset.manifest or 'the simulated cohort'}: it marks test rows, and the config asks for another "
+            "test set. Remove `dataset.split` or `dataset.test`, or ignore the column with `columns: {split: none}`."
+        )
+    if dataset.test:
+        outside = _samples(_read(dataset.test), dataset.test, findings, outside=True)
+        shared = {sample.patient for sample in samples} & {sample.patient for sample in outside}
+        if shared and not (dataset.independent or dataset.test.independent):
+            findings.warnings.append(
+                f"{dataset.test.manifest}: patient ids {listing(sorted(shared))} also occur in the training set. "
+                "They are taken to be other people. If they are not, use one manifest with a `split` column."
+            )
+        samples += outside
+    return samples
+
+
+def _read(options: Listing) -> Sheet:
+    assert options.manifest
+    fix = "Add such a header, or name the columns in the config: `columns: {path: ..., label: ..., patient: ...}`."
+    titles = [options.columns.path, options.columns.label, options.columns.patient or "patient"]
+    return read_sheet(options.manifest, titles, "manifest", fix)
+
+
+def _samples(
+    sheet: Sheet, options: Listing, findings: Findings, sources: Sequence[Source] = (), outside: bool = False
+) -> list[Sample]:
+    columns = _columns(sheet, options)
+    if sheet.has(ORIGIN_COLUMN) and SIMULATED in map(folded, sheet.column(ORIGIN_COLUMN)):
+        findings.simulated = True
+    kept = _kept_rows(sheet, options, findings)
+    classes = {folded(label): name for name, labels in options.labels.items() for label in labels}
+    label_names, patient_names = usual_spellings(columns["label"]), usual_spellings(columns.get("patient", ()))
+    if respelt := sorted({each for each in columns.get("patient", ()) if patient_names[folded(each)] != each}):
+        findings.warnings.append(
+            f"{sheet.file}: patients {listing(map(repr, respelt))} are also written in another letter case. "
+            "Each counts as one patient; rename them if they are different people."
+        )
+    root, samples = options.root or sheet.file.parent, []
+    for index in range(len(sheet.rows)):
+        row, place = {role: cells[index] for role, cells in columns.items()}, sheet.place(index)
+        label = classes.get(folded(row["label"])) or label_names[folded(row["label"])]
+        frame = folded(row.get("frame", ""))
+        sample = Sample(
+            source=sources[index] if sources else image_file(root, row["path"], row.get("mask")),
+            path=row["path"],
+            place=place,
+            label=label,
+            # Without patient ids, patches of one frame are still known to be of one patient.
+            patient=patient_names[folded(row["patient"])] if "patient" in row else frame or row["path"],
+            frame=frame,
+            test=outside or _IS_TEST.get(folded(row.get("split", "")), False),
+            outside=outside,
+        )
+        if not kept[index]:
+            findings.left_out["where"].append(sample)
+        elif problems := list(_row_problems(row, classes, outside)):
+            findings.problems += [f"{place}: {problem}" for problem in problems]
+        else:
+            samples.append(sample)
+    if not any(kept):
+        fix = "Loosen `where`." if sheet.rows else "Add a row for each image."
+        findings.problems.append(f"{sheet.file}: no row is left to use. {fix}")
+    return samples
+
+
+def _columns(sheet: Sheet, options: Listing) -> dict[str, list[str]]:
+    """The cells of each role in use. An optional column that is wholly empty is not in use."""
+    columns, problems = {}, []
+    for role, name in options.columns:
+        required = role in ("path", "label")
+        if name and (required or role in options.columns.model_fields_set or sheet.has(name)):
+            try:
+                cells = sheet.column(name)
+            except UserError as error:
+                problems.append(f"{error} Name the {role} column in the config with `columns: {{{role}: NAME}}`.")
+                continue
+            if required or any(cells):
+                columns[role] = cells
+    if "patient" not in columns and not options.independent and not problems and sheet.rows:
+        problems.append(
+            f"{sheet.file}: there are no patient ids, and without them a score may not hold on new patients. "
+            f"Add a `patient` column, or name it with `columns: {{patient: NAME}}` (it has {listing(sheet.header)}). "
+            "If every image is truly from a different patient, set `independent: true` under `dataset`."
+        )
+    if "patient" in columns and options.independent:
+        problems.append(
+            f"{sheet.file}: it has patient ids, but `independent: true` says that there are none. Remove `independent`."
+        )
+    refuse(problems)
+    return columns
+
+
+def _kept_rows(sheet: Sheet, options: Listing, findings: Findings) -> list[bool]:
+    kept = [True] * len(sheet.rows)
+    for name, condition in options.where.items():
+        cells = sheet.column(name)
+        if isinstance(condition, Bounds):
+            values = numbers_in(cells)
+            findings.problems += [
+                f"{sheet.place(index)}: `where` compares {name!r} with a number, but it holds {cells[index]!r}. "
+                "Write a plain number such as 1234.5, or empty the cell to leave the row out."
+                for index, value in enumerate(values)
+                if value is None and cells[index]
+            ]
+            passes = [value is not None and condition.hold(value) for value in values]
+        else:
+            present, wanted = usual_spellings(cells), set(map(folded, condition))
+            findings.problems += [
+                f"{sheet.file}: `where` asks for {name} {value!r}, which no row has. {suggest(value, present.values())}"
+                for value in condition
+                if folded(value) not in present
+            ]
+            passes = [folded(cell) in wanted for cell in cells]
+        kept = [before and now for before, now in zip(kept, passes, strict=True)]
+    return kept
+
+
+def _row_problems(row: dict[str, str], classes: dict[str, str], outside: bool) -> Iterable[str]:
+    for role, cell in row.items():
+        if not cell and not (outside and role == "split"):
+            ignore = "" if role in ("path", "label", "patient") else f", or set `columns: {{{role}: none}}`"
+            yield f"the {role} is empty. Fill it in, or remove the row{ignore}."
+    if classes and row["label"] and folded(row["label"]) not in classes:
+        yield f"the label {row['label']!r} is not in `labels`. Add it to a class, or leave it out with `where`."
+    if row.get("split") and not outside and folded(row["split"]) not in _IS_TEST:
+        yield f"the split {row['split']!r} is neither train nor test. Change it, or leave it out with `where`."
+
+
+def usual_spellings(names: Iterable[str]) -> dict[str, str]:
+    """The commonest spelling of each name, by its folded form. Ties go to lower case, whatever the order."""
+    counts = Counter(names)
+    return {folded(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
+
+
+def image_file(root: Path, path: str, mask: str | None = None) -> ImageFile:
+    return ImageFile(_located(root, path), _located(root, mask) if mask else None)
+
+
+def _located(root: Path, path: str) -> Path:
+    path = path.replace("\\", "/")
+    if path.isascii():
+        return root / path
+    # macOS stores an accent apart from its letter; most editors join them.
+    spellings = [root / path, *(root / unicodedata.normalize(form, path) for form in ("NFC", "NFD"))]
+    return next(filter(os.path.exists, spellings), spellings[0])

@@ -1,0 +1,117 @@
+"""A decoded image, as operators see it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from texbench.arrays import Array
+from texbench.jit import kernel
+
+Channel = Literal["red", "green", "blue", "gray"]
+COLOURS: tuple[Channel, ...] = ("red", "green", "blue")
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Exact statistics of one channel, inside the mask."""
+
+    pixels: int
+    total: int
+    squares: int
+    lowest: int
+    highest: int
+
+    @property
+    def mean(self) -> float:
+        return self.total / max(self.pixels, 1)
+
+    @property
+    def deviation(self) -> float:
+        return math.sqrt(self.pixels * self.squares - self.total**2) / max(self.pixels, 1)
+
+
+class Picture:
+    """Planes of 8- or 16-bit pixels, shaped (1 or 3, rows, columns), and an optional mask of 0 and 1."""
+
+    def __init__(self, planes: Array, mask: Array | None = None) -> None:
+        self.planes = planes
+        self.mask = mask
+        #: What lies outside the tissue, if anything does: only the `background` control looks there.
+        self.background: Array | None = None
+        self._moments: dict[Channel, Moments] = {}
+
+    @classmethod
+    def of(cls, image: Array, mask: Array | None = None) -> "Picture":
+        """From a grey (rows, columns) or RGB (rows, columns, 3) array. Non-zero mask pixels are inside."""
+        if image.ndim == 2:
+            planes = np.require(image[None], requirements=["C", "W"])
+        else:
+            planes = np.empty((3, *image.shape[:2]), image.dtype)
+            cv2.split(image, list(planes))
+        return cls(planes, None if mask is None else np.ascontiguousarray(mask != 0).view(np.uint8))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.planes.shape[1], self.planes.shape[2]
+
+    @property
+    def depth(self) -> int:
+        return 8 * self.planes.itemsize
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return ("gray",) if len(self.planes) == 1 else (*COLOURS, "gray")
+
+    def plane(self, channel: Channel) -> Array:
+        return self._gray if channel == "gray" else self.planes[COLOURS.index(channel)]
+
+    def stack(self, channels: Sequence[Channel]) -> Array:
+        if tuple(channels) == COLOURS:
+            return self.planes
+        return self.plane(channels[0])[None] if len(channels) == 1 else np.stack([*map(self.plane, channels)])
+
+    def moments(self, channel: Channel) -> Moments:
+        if channel not in self._moments:
+            self._moments[channel] = Moments(*_moments(self.plane(channel).ravel(), self._inside))
+        return self._moments[channel]
+
+    @cached_property
+    def _inside(self) -> Array:
+        return np.ones(self.planes[0].size, np.uint8) if self.mask is None else self.mask.ravel()
+
+    @cached_property
+    def _gray(self) -> Array:
+        if len(self.planes) == 1:
+            return self.planes[0]
+        gray = np.empty_like(self.planes[0])
+        _luma(self.planes.reshape(3, -1), gray.ravel())
+        return gray
+
+
+@kernel
+def _luma(planes: Array, gray: Array) -> None:
+    # BT.601 weights in 16-bit fixed point, spelled out so that no library version can change a level.
+    red, green, blue = planes[0], planes[1], planes[2]
+    for i in range(len(gray)):
+        gray[i] = np.uint32(19595 * red[i] + 38470 * green[i] + 7471 * blue[i] + 32768) >> 16
+
+
+@kernel
+def _moments(values: Array, inside: Array) -> tuple[int, int, int, int, int]:
+    pixels, total, squares = 0, np.int64(0), np.int64(0)
+    lowest, highest = np.int32(65535), np.int32(0)
+    for i in range(len(values)):
+        counted = inside[i] != 0
+        value = np.int32(values[i])
+        kept = value if counted else np.int32(0)
+        pixels += counted
+        total += kept
+        squares += np.uint32(kept * kept)
+        lowest = min(lowest, value if counted else np.int32(65535))
+        highest = max(highest, kept)
+    return pixels, total, squares, lowest, highest  # type: ignore[return-value]
