@@ -1,0 +1,69 @@
+"""Completed LBP, after Guo, Zhang and Zhang: sign, magnitude and centre codes."""
+
+from functools import cache
+from typing import Literal
+
+import numpy as np
+
+from texbench.arrays import Array
+from texbench.data.picture import Picture
+from texbench.operators.lbp import RingOperator
+from texbench.operators.mappings import Bins, MappingName, mapping
+from texbench.operators.patterns import BITS, Code
+from texbench.operators.stencils import CENTRE, Stencil
+from texbench.options import Choice
+
+
+class Clbp(RingOperator):
+    """S: neighbour >= centre. M: |difference| >= its mean over the image. C: centre >= the image's mean."""
+
+    type: Literal["clbp"] = "clbp"
+    combine: Choice[Literal["joint", "concatenate"]] = "joint"
+
+    def bins(self) -> int:
+        return 2 * super().bins() ** 2 if self.combine == "joint" else 2 * super().bins() + 2
+
+    def count_scale(self, picture: Picture, planes: Array, valid: Array, stencil: Stencil) -> Array:
+        counted, bins = int(np.count_nonzero(valid)), mapping(self.mapping)
+        # Sums are whole numbers, so to reach a mean is to reach its ceiling.
+        spreads = Code(stencil, magnitudes=True).total(planes, valid)
+        magnitudes = [_ceiling(spread, 8 * counted) for spread in spreads]
+        inside = _centre(1).valid(picture)
+        brightness, area = Code(_centre(1)).total(planes, inside), int(np.count_nonzero(inside))
+        centres = [_ceiling(total * stencil.window**2, area) for total in brightness]
+        if self.combine == "joint":
+            code = Code(_joint(stencil), BITS[9:17] + BITS[1:9] + BITS[:1], (0,) * 8 + BITS[1:9] + (0,))
+            limits = [[0] * 8 + [mean] * 8 + [centre] for mean, centre in zip(magnitudes, centres, strict=True)]
+            return code.count(planes, valid, _joint_bins(self.mapping), limits)
+        bright = Code(_centre(stencil.window), BITS[:1]).total(planes, valid, centres)
+        parts = [
+            Code(stencil, BITS[:8]).count(planes, valid, bins),
+            Code(stencil, BITS[:8], BITS[:8]).count(planes, valid, bins, magnitudes),
+            np.array([(counted - pixels, pixels) for pixels in bright], np.uint32),
+        ]
+        return np.concatenate(parts, axis=1)
+
+
+def _ceiling(total: int, count: int) -> int:
+    return -(-total // max(count, 1))
+
+
+@cache
+def _centre(window: int) -> Stencil:
+    return Stencil([{CENTRE: 1}], window)
+
+
+@cache
+def _joint(ring: Stencil) -> Stencil:
+    return Stencil([*ring.sums, *ring.sums, {CENTRE: 1}], ring.window)
+
+
+@cache
+def _joint_bins(name: MappingName) -> Bins:
+    """Bins in the order sign, magnitude, centre, with the centre varying fastest."""
+    single = mapping(name)
+    sign, magnitude, centre = np.ix_(single.of_code, single.of_code, np.arange(2))
+    size = 2 * single.size**2
+    dropped = (sign == single.size) | (magnitude == single.size)
+    joint = np.where(dropped, size, (sign * single.size + magnitude) * 2 + centre)
+    return Bins(joint.astype(np.uint32).ravel(), size)
