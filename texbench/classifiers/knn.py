@@ -1,0 +1,151 @@
+"""k nearest neighbours, with k tuned."""
+
+import threading
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from texbench.arrays import Array, numbered
+from texbench.classifiers import knn_kernels
+from texbench.classifiers.base import Classifier, Folds, Learner, Model, Predictions, Tuning
+from texbench.classifiers.knn_kernels import Rows, Step, new_scratch
+from texbench.classifiers.similarity import Euclidean, Intersection, Similarity, padded, tiles
+from texbench.classifiers.standardised import Standardised
+from texbench.features.matrices import Features, Measurements
+from texbench.options import Choice, Options
+from texbench.simd import MASK_LANES
+from texbench.workers import Workers
+
+K = Annotated[int, Field(ge=1, le=MASK_LANES)]
+#: Spare neighbours in a shared list. A fold that holds out more of them searches again on its own.
+_SPARES = 8
+
+
+class KRange(Options):
+    min: K = 1
+    max: K = 25
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fixed(cls, value: Any) -> Any:
+        return {"min": value, "max": value} if isinstance(value, int | str) else value
+
+    @model_validator(mode="after")
+    def _ascending(self) -> Self:
+        if self.min > self.max:
+            raise ValueError(f"`min` is {self.min}, above `max`, which is {self.max}. Swap them, or raise `max`.")
+        return self
+
+
+class Knn(Classifier):
+    type: Literal["knn"] = "knn"
+    k: KRange = Field(default_factory=KRange)
+    votes: Choice[Literal["balanced", "majority"]] = "balanced"
+    parameter = "k"
+    selects_by_default = True
+
+    def bind(self, features: Features, workers: Workers) -> Learner:
+        if isinstance(features, Measurements):
+            return Standardised(features, self._on_vectors, workers)
+        return KnnLearner(self, Intersection(features, workers), workers)
+
+    def _on_vectors(self, vectors: Array, workers: Workers) -> Learner:
+        return KnnLearner(self, Euclidean(vectors), workers)
+
+
+class KnnLearner:
+    def __init__(self, options: Knn, similarity: Similarity, workers: Workers) -> None:
+        self._options, self._similarity, self._workers = options, similarity, workers
+        self.blocks = similarity.blocks
+
+    def parameters(self, tuning: Tuning) -> Array:
+        ks = np.arange(self._options.k.min, self._options.k.max + 1)
+        return np.minimum(ks, np.maximum(tuning.fewest_training_rows, 1)[:, None])
+
+    def take(self, rows: Array) -> Learner:
+        return KnnLearner(self._options, self._similarity.take(rows), self._workers)
+
+    def count_errors(self, tuning: Tuning, chosen: Array, candidates: Array) -> Array:
+        folds, similarity = tuning.folds, self._similarity
+        ks = self.parameters(tuning)
+        k, rows = int(ks.max()), self._rows(folds, tuning.units)
+        step = _plan_step(rows, chosen, candidates, k)
+        # Each thread counts on its own; whole numbers add up the same in any order.
+        counts: dict[int, tuple[Any, Array, Array]] = {}
+
+        def count_tile(tile: slice) -> None:
+            if (thread := threading.get_ident()) not in counts:
+                scratch = new_scratch(rows, padded(similarity.references), int(chosen.sum(axis=1).max()) + 1)
+                shape = self.blocks, folds.classes, k
+                by_group = np.zeros((len(step.group_sizes), *shape), np.int32)
+                counts[thread] = scratch, by_group, np.zeros((folds.count, *shape), np.int32)
+            knn_kernels.count_errors(similarity.own(tile), tile.start, k, rows, step, *counts[thread])
+
+        similarity.prepare()
+        self._workers.split(count_tile, tiles(similarity.references, similarity, self._workers))
+        _, by_group, by_fold = zip(*counts.values(), strict=True)
+        errors = sum(by_group)[step.group_of_fold] + sum(by_fold)  # type: ignore[index]
+        if ks.shape[1] != k or (ks != np.arange(1, k + 1)).any():
+            errors = np.take_along_axis(errors, ks[:, None, None, :] - 1, axis=3)
+        return errors
+
+    def predict(self, folds: Folds, models: Sequence[Model], new: Any = None) -> Predictions:
+        similarity, rows = self._similarity, self._rows(folds, folds.labels)
+        fold_of_query = np.maximum(folds.held_out_by, 0) if new is None else np.zeros(len(new), np.int64)
+        chosen = np.zeros((folds.count, self.blocks), bool)
+        for fold, model in enumerate(models):
+            chosen[fold, model.blocks] = True
+        ks = np.array([model.parameter for model in models], np.int64)
+        neighbours, winners = np.full((len(fold_of_query), ks.max()), -1), np.zeros_like(fold_of_query)
+
+        def vote(tile: slice) -> None:
+            if new is None:
+                near = similarity.own(tile)
+            else:
+                near = similarity.of(new[tile] if isinstance(new, np.ndarray) else new.take(tile))
+            scratch = new_scratch(rows, near.shape[2], int(chosen.sum(axis=1).max()))
+            knn_kernels.vote(near, fold_of_query[tile], chosen, ks, rows, scratch, neighbours[tile], winners[tile])
+
+        if new is None:
+            similarity.prepare()
+        self._workers.split(vote, tiles(len(fold_of_query), similarity, self._workers))
+        sizes = rows.sizes[fold_of_query] if rows.balanced else np.ones(folds.classes)
+        return Predictions(winners, vote_shares(neighbours, folds.labels, sizes), neighbours)
+
+    def _rows(self, folds: Folds, units: Array) -> Rows:
+        labels, units, held_out_by = (each.astype(np.int32) for each in (folds.labels, units, folds.held_out_by))
+        return Rows(labels, units, held_out_by, folds.training_sizes, self._options.votes == "balanced")
+
+
+def vote_shares(neighbours: Array, labels: Array, sizes: Array) -> Array:
+    """Each class's share of a row's votes, after dividing them by `sizes`, which ends in an axis of classes."""
+    voters = np.where(neighbours < 0, -1, labels[neighbours])
+    votes = (voters[..., None] == np.arange(sizes.shape[-1])).sum(axis=1) / np.maximum(sizes, 1)
+    return votes / votes.sum(axis=1, keepdims=True)
+
+
+def _plan_step(rows: Rows, chosen: Array, candidates: Array, k: int) -> Step:
+    """Gather the unfinished folds into branches, and each branch into groups."""
+    active = np.flatnonzero(candidates.any(axis=1))
+    branches = numbered(map(bytes, np.concatenate([chosen, candidates], axis=1)[active]))
+    _, firsts, members = np.unique(branches, return_index=True, return_counts=True)
+    weights = rows.sizes[active] * rows.balanced
+    keys, examples, groups = np.unique(np.c_[branches, weights], axis=0, return_index=True, return_inverse=True)
+    most_held_out = np.zeros(len(firsts), np.int64)
+    np.maximum.at(most_held_out, branches, len(rows.labels) - rows.sizes[active].sum(axis=1))
+    most_held_out[members == 1] = 0
+    branch_of_fold, group_of_fold = np.full(len(chosen) + 1, -1), np.zeros(len(chosen), np.int64)
+    branch_of_fold[active], group_of_fold[active] = branches, groups.ravel()
+    return Step(
+        chosen=chosen[active[firsts]],
+        candidates=candidates[active[firsts]],
+        only_fold=np.where(members == 1, active[firsts], -1),
+        depth=np.minimum(k + np.minimum(most_held_out, _SPARES), MASK_LANES),
+        most_held_out=most_held_out,
+        first_group=np.searchsorted(keys[:, 0], np.arange(len(firsts) + 1)),
+        group_sizes=rows.sizes[active[examples]],
+        branch_of_fold=branch_of_fold,
+        group_of_fold=group_of_fold,
+    )

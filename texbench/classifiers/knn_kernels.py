@@ -1,0 +1,370 @@
+"""The compiled loops of the kNN selection engine.
+
+Three facts make nested selection cheap. Similarity adds over blocks, so a candidate costs one addition for each
+pair of rows. Folds that have chosen the same blocks share one neighbour list, and a fold changes a query's vote
+only if it holds out one of those neighbours. And one pass along a list scores every k, as the bits of a mask.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from texbench.arrays import Array
+from texbench.jit import helper, kernel
+from texbench.simd import (
+    MASK_LANES,
+    count_bits,
+    first_bit,
+    highest,
+    lanes,
+    load,
+    lowest,
+    mask_at_least,
+    mask_zeros,
+    maximum,
+    minimum,
+    store,
+    working_zeros,
+)
+
+SHORTLIST = 2 * MASK_LANES
+
+
+class Rows(NamedTuple):
+    labels: Array
+    units: Array
+    held_out_by: Array
+    #: Training rows by (fold, class).
+    sizes: Array
+    balanced: bool
+
+
+class Step(NamedTuple):
+    """One step of selection. A branch is the folds that have chosen the same blocks so far.
+
+    A group is the folds of a branch that also weigh their votes alike.
+    """
+
+    chosen: Array
+    candidates: Array
+    #: The branch's fold if it has only one, else -1.
+    only_fold: Array
+    #: How many neighbours each branch lists: k, and some spares for those that a fold holds out.
+    depth: Array
+    #: The most rows that one of the branch's folds holds out, where they are not barred from the start.
+    most_held_out: Array
+    #: Groups are numbered by branch; branch b has those from first_group[b] up to first_group[b + 1].
+    first_group: Array
+    group_sizes: Array
+    #: -1 for a fold that has finished, and in an extra last item, for rows that no fold holds out.
+    branch_of_fold: Array
+    group_of_fold: Array
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory."""
+
+    #: Rows of similarities: ALLOWED is 0 or `barred`, BASE adds the chosen blocks, TOTAL adds a candidate.
+    sums: Array
+    barred: int
+    nothing: Array
+    #: The shortlist, from which neighbours are sorted.
+    values: Array
+    columns: Array
+    taken: Array
+    #: A neighbour list, its classes, and those that one fold keeps.
+    neighbours: Array
+    voters: Array
+    kept: Array
+    #: Class sizes: for the current vote, of the query's unit, and of that unit's part in each fold.
+    #: The last column of `overlap` says for which query, counted from 1, the row holds.
+    sizes: Array
+    unit_sizes: Array
+    overlap: Array
+    #: Folds whose vote may differ from their group's, and when each was last seen. The last item is now.
+    touched: Array
+    visit: Array
+    #: Each group's mask of lost votes.
+    wrong: Array
+
+
+ALLOWED, BASE, FOLD_BASE, TOTAL = range(4)
+
+
+def new_scratch(rows: Rows, width: int, blocks: int) -> Scratch:
+    # 128 blocks of 2^24 overflow 32 bits.
+    wide = np.int32 if blocks < 128 else np.int64
+    folds, classes = rows.sizes.shape
+    sums = np.zeros((4, width), wide)
+    sums[:, len(rows.labels) :] = barred = int(np.iinfo(wide).min)
+    return Scratch(
+        sums=sums,
+        barred=barred,
+        nothing=np.zeros(width, np.int32),
+        values=np.zeros(SHORTLIST, wide),
+        columns=np.zeros(SHORTLIST, np.int32),
+        taken=np.zeros(SHORTLIST, np.uint8),
+        neighbours=np.zeros(SHORTLIST, np.int32),
+        voters=np.zeros(SHORTLIST, np.int32),
+        kept=np.zeros(SHORTLIST, np.int32),
+        sizes=np.ones(classes, np.int64),
+        unit_sizes=np.zeros(classes, np.int64),
+        overlap=np.zeros((folds, classes + 1), np.int64),
+        touched=np.zeros(folds + SHORTLIST, np.int64),
+        visit=np.zeros(folds + 1, np.int64),
+        wrong=np.zeros(folds, np.int64),
+    )
+
+
+@kernel
+def add_intersections(queries: Array, references: Array, block: int, out: Array) -> None:
+    """out[q, block, r] += the sum over bins of min(queries[q, bin], references[bin, r])."""
+    like = working_zeros(references)
+    for at in range(0, references.shape[1], lanes(like)):
+        for query in range(len(queries)):
+            total = load(out[query, block], at, like)
+            for index in range(len(references)):
+                total = total + minimum(load(references[index], at, like), queries[query, index])
+            store(out[query, block], at, total)
+
+
+@kernel
+def gather_rows(similarities: Array, rows: Array, columns: Array, out: Array) -> None:
+    for row in range(len(rows)):
+        for block in range(out.shape[1]):
+            source, target = similarities[rows[row], block], out[row, block]
+            for column in range(len(columns)):
+                target[column] = source[np.uint64(columns[column])]
+
+
+@helper
+def _sort_shortlist(length: int, scratch: Scratch, out: Array) -> None:
+    # An item's place is the number of greater ones, which takes no branch. Ties stay in the order they came.
+    values, taken = scratch.values, scratch.taken
+    like = mask_zeros(values)
+    first = load(values, 0, like)
+    store(taken, 0, mask_zeros(taken))
+    store(taken, MASK_LANES, mask_zeros(taken))
+    for item in range(length):
+        place = count_bits(mask_at_least(first, values[item] + 1))
+        if length > MASK_LANES:
+            place += count_bits(mask_at_least(load(values, MASK_LANES, like), values[item] + 1))
+        out[np.uint64(place + taken[place])] = scratch.columns[item]
+        taken[place] += 1
+
+
+@helper
+def _clear_shortlist(values: Array) -> None:
+    store(values, 0, mask_zeros(values) - 1)
+    store(values, MASK_LANES, mask_zeros(values) - 1)
+
+
+@kernel
+def _nearest(base: Array, added: Array, depth: int, scratch: Scratch, out: Array) -> int:
+    """List the columns with the highest base + added, nearest first, and return how many.
+
+    Negative sums are barred. The list has at least `depth` items, or else all that there are.
+    """
+    totals, values, columns = scratch.sums[TOTAL], scratch.values, scratch.columns
+    like = mask_zeros(base)
+    peaks = like - 1
+    for at in range(0, len(base), MASK_LANES):
+        total = load(base, at, like) + load(added, at, like)
+        store(totals, at, total)
+        peaks = maximum(peaks, total)
+    # Any level that `depth` of the lanes' peaks reach lets through every neighbour, and few other columns.
+    level = np.int64(max(lowest(peaks), 0))
+    stride = highest(peaks) - level
+    for _ in range(7):
+        stride >>= 1
+        level += stride if stride > 0 and count_bits(mask_at_least(peaks, level + stride)) >= depth else 0
+    _clear_shortlist(values)
+    length = 0
+    for at in range(0, len(base), MASK_LANES):
+        if length > MASK_LANES:
+            _sort_shortlist(length, scratch, out)
+            _clear_shortlist(values)
+            for item in range(depth):
+                columns[item], values[item] = out[item], totals[out[item]]
+            length, level = depth, values[depth - 1] + 1
+        passed = mask_at_least(load(totals, at, like), level)
+        while passed:
+            column = np.uint64(at + first_bit(passed))
+            columns[np.uint64(length)], values[np.uint64(length)] = column, totals[column]
+            length += 1
+            passed &= passed - 1
+    _sort_shortlist(length, scratch, out)
+    return length
+
+
+@helper
+def _loses(label: int, voters: Array, length: int, sizes: Array) -> int:
+    """A mask whose bit k - 1 says that `label` does not win the vote of the first k voters."""
+    lost = 0
+    for rival in range(len(sizes)):
+        if rival == label:
+            continue
+        # Votes are divided by class size; cross-multiplied, that is exact. The odd start settles ties.
+        gain, loss, margin = 2 * sizes[rival], -2 * sizes[label], -1
+        for place in range(length):
+            if voters[place] == label or voters[place] == rival:
+                margin = 1 if voters[place] == label else -1
+                break
+        for place in range(length):
+            margin += (gain if voters[place] == label else 0) + (loss if voters[place] == rival else 0)
+            lost |= (margin >> 63) & (1 << place)
+    return lost
+
+
+@helper
+def _add_bits(mask: int, amount: int, counts: Array) -> None:
+    while mask:
+        counts[np.uint64(first_bit(mask))] += amount
+        mask &= mask - 1
+
+
+@helper
+def _add_blocks(start: Array, similarities: Array, chosen: Array, out: Array) -> None:
+    like = mask_zeros(out)
+    for at in range(0, len(out), MASK_LANES):
+        total = load(start, at, like)
+        for block in range(len(chosen)):
+            if chosen[block]:
+                total = total + load(similarities[block], at, like)
+        store(out, at, total)
+
+
+@helper
+def _bar(start: Array, keys: Array, key: int, barred: int, out: Array) -> None:
+    for column in range(len(keys)):
+        out[column] = barred if keys[column] == key else start[column]
+
+
+@helper
+def _leave_out_unit(query: int, rows: Rows, scratch: Scratch) -> int:
+    """Bar the query's unit, and list in `touched` the folds that hold out part of it. Returns how many."""
+    allowed, touched = scratch.sums[ALLOWED], 0
+    for label in range(len(scratch.unit_sizes)):
+        scratch.unit_sizes[label] = 0
+    for row in range(len(rows.units)):
+        allowed[row] = 0
+        if rows.units[row] == rows.units[query]:
+            allowed[row] = scratch.barred
+            scratch.unit_sizes[rows.labels[row]] += 1
+            fold = rows.held_out_by[row]
+            if fold >= 0 and (rows.balanced or row == query):
+                if scratch.overlap[fold, -1] != query + 1:
+                    for label in range(len(scratch.unit_sizes)):
+                        scratch.overlap[fold, label] = 0
+                    scratch.overlap[fold, -1] = query + 1
+                    scratch.touched[touched] = fold
+                    touched += 1
+                scratch.overlap[fold, rows.labels[row]] += 1
+    return touched
+
+
+@helper
+def _set_vote_sizes(training: Array, rows: Rows, scratch: Scratch, fold: int, query: int) -> None:
+    """Class sizes of a training set without the query's unit, whose held-out part is gone already."""
+    if rows.balanced:
+        overlaps = fold >= 0 and scratch.overlap[fold, -1] == query + 1
+        for label in range(len(training)):
+            gone = scratch.overlap[fold, label] if overlaps else 0
+            scratch.sizes[label] = training[label] - scratch.unit_sizes[label] + gone
+
+
+@helper
+def _loses_in_fold(
+    query: int, fold: int, added: Array, listed: int, depth: int, k: int, rows: Rows, scratch: Scratch
+) -> int:
+    """The query's vote without the rows that the fold holds out."""
+    kept, length = scratch.kept, 0
+    for place in range(listed):
+        kept[np.uint64(length)] = scratch.voters[place]
+        length += rows.held_out_by[np.uint64(scratch.neighbours[place])] != fold
+    if length < k and listed >= depth:
+        _bar(scratch.sums[BASE], rows.held_out_by, fold, scratch.barred, scratch.sums[FOLD_BASE])
+        length = _nearest(scratch.sums[FOLD_BASE], added, k, scratch, kept)
+        for place in range(length):
+            kept[place] = rows.labels[kept[place]]
+    _set_vote_sizes(rows.sizes[fold], rows, scratch, fold, query)
+    return _loses(rows.labels[query], kept, min(length, k), scratch.sizes)
+
+
+@kernel
+def count_errors(
+    similarities: Array, first: int, k: int, rows: Rows, step: Step, scratch: Scratch, by_group: Array, by_fold: Array
+) -> None:
+    """Count the errors of queries first, first + 1, ... by (group or fold, block, class, k).
+
+    A fold's errors are its group's, plus its own corrections in `by_fold`.
+    """
+    base, neighbours, voters, touched = scratch.sums[BASE], scratch.neighbours, scratch.voters, scratch.touched
+    for query in range(first, first + len(similarities)):
+        blocks, label, own_fold = similarities[query - first], rows.labels[query], rows.held_out_by[query]
+        always_touched = _leave_out_unit(query, rows, scratch)
+        for branch in range(len(step.chosen)):
+            only_fold, depth = step.only_fold[branch], step.depth[branch]
+            if only_fold >= 0 and only_fold == own_fold:
+                continue
+            _add_blocks(scratch.sums[ALLOWED], blocks, step.chosen[branch], base)
+            if only_fold >= 0:
+                _bar(base, rows.held_out_by, only_fold, scratch.barred, base)
+            for block in range(len(blocks)):
+                if not step.candidates[branch, block]:
+                    continue
+                listed = _nearest(base, blocks[block], depth, scratch, neighbours)
+                agreed = True
+                for place in range(listed):
+                    voters[place] = rows.labels[np.uint64(neighbours[place])]
+                    agreed &= voters[place] == label
+                if agreed and listed >= k + step.most_held_out[branch]:
+                    continue
+                for group in range(step.first_group[branch], step.first_group[branch + 1]):
+                    _set_vote_sizes(step.group_sizes[group], rows, scratch, only_fold, query)
+                    scratch.wrong[group] = 0 if agreed else _loses(label, voters, min(listed, k), scratch.sizes)
+                    _add_bits(scratch.wrong[group], 1, by_group[group, block, label])
+                if only_fold >= 0:
+                    continue
+                count = always_touched
+                for place in range(min(listed, k)):
+                    fold = rows.held_out_by[np.uint64(neighbours[place])]
+                    touched[count] = fold
+                    count += step.branch_of_fold[fold] == branch
+                scratch.visit[-1] += 1
+                for fold in touched[:count]:
+                    if step.branch_of_fold[fold] != branch or scratch.visit[fold] == scratch.visit[-1]:
+                        continue
+                    scratch.visit[fold] = scratch.visit[-1]
+                    wrong, shared = 0, scratch.wrong[step.group_of_fold[fold]]
+                    if fold != own_fold:
+                        wrong = _loses_in_fold(query, fold, blocks[block], listed, depth, k, rows, scratch)
+                    _add_bits(wrong & ~shared, 1, by_fold[fold, block, label])
+                    _add_bits(shared & ~wrong, -1, by_fold[fold, block, label])
+
+
+@kernel
+def vote(
+    similarities: Array,
+    folds: Array,
+    chosen: Array,
+    ks: Array,
+    rows: Rows,
+    scratch: Scratch,
+    neighbours: Array,
+    winners: Array,
+) -> None:
+    """Each query's neighbours and winning class, among the training rows of its fold."""
+    base, voters = scratch.sums[BASE], scratch.voters
+    for query in range(len(similarities)):
+        fold = folds[query]
+        _add_blocks(scratch.sums[ALLOWED], similarities[query], chosen[fold], base)
+        _bar(base, rows.held_out_by, fold, scratch.barred, base)
+        k = min(ks[fold], _nearest(base, scratch.nothing, ks[fold], scratch, voters))
+        for place in range(k):
+            neighbours[query, place] = voters[place]
+            voters[place] = rows.labels[voters[place]]
+        sizes = rows.sizes[fold] if rows.balanced else scratch.sizes
+        for label in range(len(sizes)):
+            if sizes[label] and not _loses(label, voters, k, sizes) >> (k - 1) & 1:
+                winners[query] = label

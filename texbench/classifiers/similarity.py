@@ -1,0 +1,124 @@
+"""Integer similarities between rows, shaped (queries, blocks, references). Higher is nearer."""
+
+import threading
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+import numpy as np
+
+from texbench.arrays import Array
+from texbench.classifiers.knn_kernels import add_intersections, gather_rows
+from texbench.features.matrices import Histograms, shares
+from texbench.simd import MASK_LANES
+from texbench.workers import Workers
+
+#: A whole block in fixed point.
+FULL_BLOCK = 2**24
+#: Beyond this, similarities are computed again at each step, in tiles.
+MOST_STORED_BYTES = 1280 * 2**20
+TILE_BYTES = 128 * 2**20
+
+
+class Similarity(Protocol):
+    @property
+    def blocks(self) -> int: ...
+
+    @property
+    def references(self) -> int: ...
+
+    def own(self, rows: slice) -> Array:
+        """Of some references to all of them."""
+
+    def take(self, rows: Array) -> "Similarity": ...
+
+    def prepare(self) -> None:
+        """Called before threads ask for `own` rows."""
+
+    def of(self, queries: Any) -> Array:
+        """Of new rows to the references."""
+
+
+def padded(references: int) -> int:
+    """Rows are padded to whole vectors."""
+    return -(-references // MASK_LANES) * MASK_LANES
+
+
+def tiles(queries: int, similarity: Similarity, workers: Workers) -> list[slice]:
+    """Runs of queries: a few for each thread, so that they finish together, and small enough to compute."""
+    row_bytes = 4 * similarity.blocks * padded(similarity.references)
+    shares_of_work = 1 if workers.jobs == 1 else 4 * workers.jobs
+    size = max(min(-(-queries // shares_of_work), TILE_BYTES // row_bytes), 1)
+    return [slice(start, min(start + size, queries)) for start in range(0, queries, size)]
+
+
+class Intersection:
+    """Histogram intersection of blocks normalised to fixed point, so that ties are ties on every machine."""
+
+    def __init__(self, histograms: Histograms, workers: Workers) -> None:
+        self._histograms, self._workers = histograms, workers
+        self.blocks, self.references = len(histograms.blocks), len(histograms)
+        self._stored: Array | None = None
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A cluster's worker computes the matrices faster than it could receive them.
+        return Intersection, (self._histograms, self._workers)
+
+    def prepare(self) -> None:
+        shape = self.references, self.blocks, padded(self.references)
+        with self._lock:
+            if self._stored is None and 4 * np.prod(shape) <= MOST_STORED_BYTES:
+                stored = np.zeros(shape, np.int32)
+                self._workers.split(lambda block: self._add(self._histograms, [block], stored), range(self.blocks))
+                self._stored = stored
+
+    def take(self, rows: Array) -> "Intersection":
+        part = Intersection(self._histograms.take(rows), self._workers)
+        if self._stored is not None:
+            columns = np.resize(rows, padded(len(rows)))
+            part._stored = np.empty((len(rows), self.blocks, len(columns)), np.int32)
+            gather_rows(self._stored, rows, columns, part._stored)
+        return part
+
+    def own(self, rows: slice) -> Array:
+        return self.of(self._histograms.take(rows)) if self._stored is None else self._stored[rows]
+
+    def of(self, queries: Histograms) -> Array:
+        out = np.zeros((len(queries), self.blocks, padded(self.references)), np.int32)
+        self._add(queries, range(self.blocks), out)
+        return out
+
+    def _add(self, queries: Histograms, blocks: Iterable[int], out: Array) -> None:
+        for block in blocks:
+            name = self._histograms.names[block]
+            for query_shares, reference_shares in shares(queries.blocks[name], self._histograms.blocks[name]):
+                # For totals below 2^29, floating point gives exactly floor(count * 2^24 / total).
+                references = np.zeros((reference_shares.shape[1], out.shape[2]), np.int32)
+                references[:, : self.references] = reference_shares.T * FULL_BLOCK
+                add_intersections((query_shares * FULL_BLOCK).astype(np.int32, order="C"), references, block, out)
+
+
+class Euclidean:
+    """Closeness of real vectors, as a single block."""
+
+    blocks = 1
+
+    def __init__(self, vectors: Array) -> None:
+        self._vectors, self.references = vectors, len(vectors)
+
+    def take(self, rows: Array) -> "Euclidean":
+        return Euclidean(self._vectors[rows])
+
+    def prepare(self) -> None:
+        pass
+
+    def own(self, rows: slice) -> Array:
+        return self.of(self._vectors[rows])
+
+    def of(self, queries: Array) -> Array:
+        lengths = (self._vectors**2).sum(axis=1)
+        squared = np.maximum((queries**2).sum(axis=1)[:, None] + lengths - 2 * queries @ self._vectors.T, 0)
+        out = np.zeros((len(queries), 1, padded(self.references)), np.int32)
+        # The bits of non-negative floats sort as the floats do.
+        out[:, 0, : self.references] = np.float32(np.inf).view(np.int32) - squared.astype(np.float32).view(np.int32)
+        return out

@@ -1,0 +1,1 @@
+"""Splits, forward selection, and the inner and outer modes."""
