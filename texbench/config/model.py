@@ -1,0 +1,90 @@
+"""The config, put together from each part's own options."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
+
+from texbench.classifiers import CLASSIFIERS
+from texbench.classifiers.base import Classifier
+from texbench.classifiers.knn import Knn
+from texbench.data.dataset import Dataset
+from texbench.data.picture import Channel
+from texbench.errors import suggest
+from texbench.operators import BUILT_IN, operator_types
+from texbench.operators.base import FeatureSource, Operator
+from texbench.operators.composite import Union
+from texbench.operators.lbp import Lbp, Scales
+from texbench.options import Choice, ConfigPath, Many, Name, Options, Seed, by_type
+from texbench.stats.options import Statistics
+from texbench.text import folded
+from texbench.validation.protocols import PROTOCOLS, Protocol
+from texbench.validation.selection import SELECTIONS, Selection, Sfs
+
+AnyOperator = Annotated[SerializeAsAny[FeatureSource], by_type(BUILT_IN, lookup=operator_types)]
+AnyClassifier = Annotated[SerializeAsAny[Classifier], by_type(CLASSIFIERS, default="knn")]
+AnyProtocol = Annotated[SerializeAsAny[Protocol], by_type(PROTOCOLS)]
+AnySelection = Annotated[SerializeAsAny[Selection], by_type(SELECTIONS, default="sfs")]
+
+
+class Expect(Options):
+    file: ConfigPath
+    tolerance: float = Field(0, ge=0, le=100, description="In percentage points.")
+
+
+class Report(Options):
+    anonymous: bool = Field(False, description="Leave images, file names and patient ids out of the page.")
+
+
+class Config(Options):
+    name: Name = "study"
+    seed: Seed = 0
+    dataset: Dataset
+    channels: Many[Choice[Channel]] | None = Field(None, description="Default: RGB, or gray for grey images.")
+    scales: Scales | None = None
+    operators: Many[AnyOperator] = Field(default_factory=lambda: (Lbp(),))
+    classifier: Many[AnyClassifier] = Field(default_factory=lambda: (Knn(),))
+    selection: AnySelection | None = Field(None, description="Default: sfs with kNN, none with the SVM.")
+    protocols: Many[AnyProtocol] | None = Field(None, description="Default: nested and patient-wise.")
+    statistics: Statistics = Field(default_factory=Statistics)
+    report: Report = Field(default_factory=Report)
+    expect: Annotated[Expect | None, BeforeValidator(lambda value: _as_expect(value))] = None
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        _refuse_repeats(
+            (folded(each.name) for each in self.operators), "two operators are called {!r}. Give one a `name`."
+        )
+        _refuse_repeats(
+            (folded(each.title) for each in self.classifier), "two classifiers are called {!r}. Give one a `name`."
+        )
+        settings = (setting for protocol in self.protocols or () for setting in protocol.settings())
+        _refuse_repeats((setting.title for setting in settings), "`protocols` lists {!r} twice. Remove one.")
+        images = [each.name for each in self.operators if isinstance(each, Operator)]
+        for union in self.operators:
+            for name in union.of if isinstance(union, Union) else ():
+                if folded(name) not in map(folded, images):
+                    raise ValueError(
+                        f"union {union.name}: no image operator is called {name!r}. {suggest(name, images)}"
+                    )
+        return self
+
+    def with_shared_options(self, source: FeatureSource) -> FeatureSource:
+        """An operator with the config's channels and scales, where it has none of its own."""
+        shared = {name: getattr(self, name) for name in ("channels", "scales") if getattr(self, name)}
+        unset = type(source).model_fields.keys() - source.model_fields_set
+        return source.model_copy(update={name: value for name, value in shared.items() if name in unset})
+
+    def selection_for(self, classifier: Classifier) -> Selection:
+        return self.selection or (Sfs() if classifier.selects_by_default else Selection())
+
+
+def _as_expect(value: Any) -> Any:
+    return {"file": value} if isinstance(value, str) else value
+
+
+def _refuse_repeats(names: Iterable[str], message: str) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(message.format(name))

@@ -1,0 +1,117 @@
+"""What a run found."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from texbench.arrays import Array
+from texbench.config import Config
+from texbench.data.cohort import Cohort
+from texbench.data.manifest import Findings
+from texbench.metrics import RATES, Measure, Outcomes
+from texbench.stats.comparisons import Difference
+from texbench.stats.controls import Control
+from texbench.validation.modes import Round, pooled
+from texbench.validation.protocols import Setting
+
+KEY_COLUMNS = ("operator", "classifier", "protocol", "mode", "by", "inner_by", "folds")
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """One operator and classifier under one setting."""
+
+    operator: str
+    classifier: str
+    setting: Setting
+    #: The names of the blocks, and of the tuned parameter, that the rounds' models refer to.
+    blocks: Sequence[str]
+    parameter: str
+    #: The cohort's rows that each round scored.
+    rows: Array
+    rounds: Sequence[Round]
+    positive: int | None
+    #: Why the estimate is known to be too high; empty if it is not.
+    optimistic: tuple[str, ...]
+    bounds: Mapping[Measure, tuple[float, float]] = field(default_factory=dict)
+    #: Why a sound estimate has no interval, where one was asked for.
+    no_interval: str | None = None
+    p_permutation: float | None = None
+
+    @property
+    def key(self) -> dict[str, object]:
+        return {"operator": self.operator, "classifier": self.classifier, **self.setting.key}
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        return pooled(self.rounds)
+
+    @cached_property
+    def measures(self) -> dict[Measure, float]:
+        return self.outcomes.measures(self.positive)
+
+    @property
+    def rates(self) -> dict[str, float]:
+        return {rate: self.measures[Measure(rate)] for rate in RATES}
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        return {rate: self.bounds[Measure(rate)] for rate in RATES if Measure(rate) in self.bounds}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    rate: str
+    difference: Difference[Estimate]
+
+
+@dataclass(frozen=True)
+class Timing:
+    operator: str
+    classifier: str
+    setting: Setting
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Result:
+    config: Config
+    cohort: Cohort
+    findings: Findings
+    estimates: Sequence[Estimate]
+    comparisons: Sequence[Comparison]
+    controls: Sequence[Control]
+    #: Whose folds the controls ran through.
+    control_setting: Setting | None
+    timings: Sequence[Timing]
+
+    @property
+    def simulated(self) -> bool:
+        return self.findings.simulated
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.findings.warnings
+
+    @property
+    def methods(self) -> list[tuple[str, str]]:
+        return list(dict.fromkeys((each.operator, each.classifier) for each in self.estimates))
+
+    def method_title(self, estimate: Estimate) -> str:
+        return estimate.operator if len(self.config.classifier) == 1 else f"{estimate.operator} + {estimate.classifier}"
+
+    def under(self, setting: Setting) -> list[Estimate]:
+        return [each for each in self.estimates if each.setting == setting]
+
+    @cached_property
+    def settings(self) -> list[Setting]:
+        return list(dict.fromkeys(each.setting for each in self.estimates))
+
+    @cached_property
+    def sound_settings(self) -> list[Setting]:
+        return [setting for setting in self.settings if not self.under(setting)[0].optimistic]
+
+    @property
+    def main_setting(self) -> Setting:
+        """The one that single-setting tables and figures show: the first sound one, if there is any."""
+        return (self.sound_settings or self.settings)[0]
