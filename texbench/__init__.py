@@ -1,3 +1,35 @@
-"""Fast, patient-wise validation of texture classifiers for medical images."""
+"""Texture classification of medical images, with a score that holds on new patients."""
 
-__version__ = "0.1.0.dev0"
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from texbench.api import run as run
+    from texbench.data.picture import Picture as Picture
+    from texbench.errors import UserError as UserError
+    from texbench.estimators import SfsKnn as SfsKnn
+    from texbench.estimators import TextureFeatures as TextureFeatures
+    from texbench.experiment.result import Estimate as Estimate
+    from texbench.experiment.result import Result as Result
+    from texbench.operators.base import Operator as Operator
+
+# Loaded on first use, so that the command line starts without NumPy, and a run without scikit-learn.
+_MODULES = {
+    "run": "api",
+    "Result": "experiment.result",
+    "Estimate": "experiment.result",
+    "UserError": "errors",
+    "Operator": "operators.base",
+    "Picture": "data.picture",
+    "TextureFeatures": "estimators",
+    "SfsKnn": "estimators",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'texbench' has no attribute {name!r}")
+    return getattr(import_module(f"texbench.{_MODULES[name]}"), name)

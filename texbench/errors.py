@@ -1,7 +1,7 @@
 """The one error type for user mistakes."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 MOST_PROBLEMS_SHOWN = 30
 
@@ -14,9 +14,13 @@ class UserError(Exception):
         self.problems = problems
 
     def __str__(self) -> str:
-        hidden = len(self.problems) - MOST_PROBLEMS_SHOWN
-        more = [f"... and {hidden} more; `texbench check` lists them all."] if hidden > 0 else []
-        return "\n".join([*self.problems[:MOST_PROBLEMS_SHOWN], *more])
+        return "\n".join(abridged(self.problems))
+
+
+def abridged(messages: Sequence[str]) -> list[str]:
+    hidden = len(messages) - MOST_PROBLEMS_SHOWN
+    more = [f"... and {hidden} more. `texbench check` lists all those of a study."] if hidden > 0 else []
+    return [*messages[:MOST_PROBLEMS_SHOWN], *more]
 
 
 def refuse(problems: Iterable[str]) -> None:

@@ -64,5 +64,9 @@ class Store:
         return self.folder / f"{key}.texbench"
 
 
+def feature_cache(folder: Path | None = None) -> Store:
+    return Store((folder or Path(os.environ.get("TEXBENCH_CACHE") or user_cache_folder())).absolute() / "features")
+
+
 def _checksum(key: str, payload: bytes) -> bytes:
     return xxhash.xxh3_64_digest(payload, seed=int(key[:16], 16))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
@@ -14,7 +15,7 @@ from texbench.data.picture import Channel
 from texbench.errors import suggest
 from texbench.operators import BUILT_IN, operator_types
 from texbench.operators.base import FeatureSource, Operator
-from texbench.operators.composite import Union
+from texbench.operators.composite import Table, Union
 from texbench.operators.lbp import Lbp, Scales
 from texbench.options import Choice, ConfigPath, Many, Name, Options, Seed, by_type
 from texbench.stats.options import Statistics
@@ -75,6 +76,12 @@ class Config(Options):
         shared = {name: getattr(self, name) for name in ("channels", "scales") if getattr(self, name)}
         unset = type(source).model_fields.keys() - source.model_fields_set
         return source.model_copy(update={name: value for name, value in shared.items() if name in unset})
+
+    @property
+    def input_files(self) -> list[Path | None]:
+        tables = [each.file for each in self.operators if isinstance(each, Table)]
+        others = [self.dataset.test.manifest if self.dataset.test else None, self.expect.file if self.expect else None]
+        return [self.dataset.manifest, *others, *tables]
 
     def selection_for(self, classifier: Classifier) -> Selection:
         return self.selection or (Sfs() if classifier.selects_by_default else Selection())

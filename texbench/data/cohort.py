@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from texbench.arrays import Array, numbered
+from texbench.data.images import ImageFile
 from texbench.data.preparation import Facts
 from texbench.data.samples import Sample
 from texbench.store import digest
@@ -68,6 +69,12 @@ class Cohort:
     @property
     def has_frames(self) -> bool:
         return all(self.samples[row].frame for row in self.train)
+
+    @property
+    def masked(self) -> bool:
+        """Whether the manifest gives the training images masks."""
+        source = self.samples[self.train[0]].source
+        return isinstance(source, ImageFile) and source.mask is not None
 
     @property
     def fingerprint(self) -> str:

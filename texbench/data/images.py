@@ -62,6 +62,35 @@ class FileContent:
         return Decoded(pixels, kind, mask)
 
 
+@dataclass(frozen=True)
+class ImageArray:
+    """Pixels that a Python caller already has."""
+
+    pixels: Array
+
+    def fetch(self) -> "ImageArray":
+        return self
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.pixels.shape}{self.pixels.dtype}{xxhash.xxh3_128_hexdigest(self.pixels.tobytes())}"
+
+    def decode(self) -> Decoded:
+        pixels = self.pixels
+        if (
+            pixels.dtype not in (np.uint8, np.uint16)
+            or pixels.ndim < 2
+            or pixels.shape[2:] not in ((), (3,))
+            or not pixels.size
+        ):
+            raise UserError(
+                f"the array is {pixels.dtype} of shape {pixels.shape}. "
+                "Pass uint8 or uint16, shaped (rows, columns) or (rows, columns, 3)."
+            )
+        check_extent("the array", *pixels.shape[1::-1])
+        return Decoded(np.ascontiguousarray(pixels), "array")
+
+
 def check_extent(file: object, width: int, height: int, frames: int = 1) -> None:
     if width * height > MOST_PIXELS:
         raise UserError(f"{file}: {width} x {height} is past the limit of {MOST_PIXELS:,} pixels. Crop or reduce it.")

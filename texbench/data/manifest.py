@@ -29,6 +29,14 @@ class Findings:
     left_out: dict[str, list[Sample]] = field(default_factory=lambda: defaultdict(list))
     simulated: bool = False
 
+    @property
+    def origin(self) -> str:
+        return SIMULATED if self.simulated else "user"
+
+
+def says_simulated(sheet: Sheet) -> bool:
+    return sheet.has(ORIGIN_COLUMN) and SIMULATED in map(folded, sheet.column(ORIGIN_COLUMN))
+
 
 def read_samples(dataset: Dataset, findings: Findings) -> list[Sample]:
     """The samples whose rows are sound. Faulty rows become problems in `findings`."""
@@ -65,8 +73,7 @@ def _samples(
     sheet: Sheet, options: Listing, findings: Findings, sources: Sequence[Source] = (), outside: bool = False
 ) -> list[Sample]:
     columns = _columns(sheet, options)
-    if sheet.has(ORIGIN_COLUMN) and SIMULATED in map(folded, sheet.column(ORIGIN_COLUMN)):
-        findings.simulated = True
+    findings.simulated |= says_simulated(sheet)
     kept = _kept_rows(sheet, options, findings)
     classes = {folded(label): name for name, labels in options.labels.items() for label in labels}
     label_names, patient_names = usual_spellings(columns["label"]), usual_spellings(columns.get("patient", ()))

@@ -41,3 +41,7 @@ class Sample:
     test: bool = False
     #: From the outside test set, whose patient ids are its own.
     outside: bool = False
+
+    @property
+    def split(self) -> str:
+        return "test" if self.test else "train"

@@ -10,11 +10,13 @@ from itertools import islice
 from pathlib import Path
 
 from texbench.errors import UserError, listing, refuse, suggest
+from texbench.files import unguarded
 from texbench.text import folded, read_bytes, read_text
 
 MOST_ROWS = 2_000_000
 MOST_SHEET_BYTES = 400 * 2**20
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+SHEETS = (".csv", ".tsv", ".txt", *WORKBOOKS)
 _MOST_TITLE_ROWS = 50
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -134,7 +136,7 @@ def _text_rows(text: str, delimiter: str) -> Iterator[Row]:
         for cells in reader:
             if reader.line_num > number and _swallows_rows(cells, delimiter):
                 raise csv.Error(f"one cell runs on to row {reader.line_num}")
-            yield number, [cell.strip() for cell in cells]
+            yield number, [unguarded(cell.strip()) for cell in cells]
             number = reader.line_num + 1
     except csv.Error as error:
         yield number, _Unreadable(error)
@@ -147,4 +149,4 @@ def _swallows_rows(cells: list[str], delimiter: str) -> bool:
 
 
 def _cell_text(cell: object) -> str:
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+    return unguarded(str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip())

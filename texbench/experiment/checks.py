@@ -11,6 +11,7 @@ from texbench.data.manifest import usual_spellings
 from texbench.data.preparation import Facts
 from texbench.data.samples import Sample
 from texbench.errors import listing, suggest
+from texbench.features.matrices import Features, Histograms
 from texbench.operators.base import Operator
 from texbench.text import folded
 from texbench.validation.modes import make_folds
@@ -63,22 +64,27 @@ def class_problems(samples: Sequence[Sample], config: Config) -> Iterator[str]:
             )
 
 
-def image_problems(samples: Sequence[Sample], facts: Sequence[Facts], operators: Sequence[Operator]) -> Iterator[str]:
+def image_problems(
+    samples: Sequence[Sample], facts: Sequence[Facts], operators: Sequence[Operator], fitted_depth: int | None = None
+) -> Iterator[str]:
     depths = Counter(each.depth for each in facts)
-    usual = max(depths, key=depths.__getitem__, default=8)
+    usual = fitted_depth or max(depths, key=depths.__getitem__, default=8)
+    others = "the training images" if fitted_depth else f"{depths[usual]} images"
     support, widest = max(((operator.support(), operator.name) for operator in operators), default=(1, ""))
     colour = next((operator for operator in operators if set(operator.channels) - {"gray"}), None)
     for sample, image in zip(samples, facts, strict=True):
         place = f"{sample.place}: {sample.path}"
         if image.depth != usual:
-            yield f"{place} has {image.depth} bits, but {depths[usual]} images have {usual}. Export all at one depth."
+            yield f"{place} has {image.depth} bits, but {others} have {usual}. Export all at one depth."
         if image.side < support:
+            fix = f"Leave such images out with `min_size: {support}` under `dataset`, or use smaller `scales`."
             yield (
                 f"{place} is {image.side} pixels on its shorter side, and operator {widest} needs {support}. "
-                f"Leave such images out with `min_size: {support}` under `dataset`, or use smaller `scales`."
+                + ("Leave it out." if fitted_depth else fix)
             )
         if colour and image.stored_grey:
-            yield f"{place} is grey, but operator {colour.name} reads {listing(colour.channels)}. Set `channels: gray`."
+            fix = "Fit with `channels: gray`." if fitted_depth else "Set `channels: gray`."
+            yield f"{place} is grey, but operator {colour.name} reads {listing(colour.channels)}. {fix}"
 
 
 def operator_problems(operators: Sequence[Operator]) -> Iterator[str]:
@@ -135,13 +141,21 @@ def _fewest_units(units: np.ndarray, held_out_by: np.ndarray, folds: int) -> int
     return len(first) - np.bincount(first[first == last], minlength=1).max()
 
 
+def empty_block_warnings(operator: str, features: Features, samples: Sequence[Sample]) -> Iterator[str]:
+    if isinstance(features, Histograms) and (empty := features.empty_rows()):
+        yield (
+            f"operator {operator} counted no pixel in some blocks of {listing(samples[row].path for row in empty)}. "
+            "Widen the masks, or use smaller `scales`."
+        )
+
+
 def size_warnings(cohort: Cohort, config: Config) -> Iterator[str]:
     """Texture depends on scale, so a size that follows class or split can pass for a finding."""
     if config.dataset.resize:
         return
     groupings = {
         "class": [cohort.classes[label] for label in cohort.subjects.labels],
-        "split": ["test" if sample.test else "train" for sample in cohort.samples],
+        "split": [sample.split for sample in cohort.samples],
     }
     sides = np.array([each.side for each in cohort.facts])
     for kind, names in groupings.items():

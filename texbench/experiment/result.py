@@ -1,8 +1,11 @@
 """What a run found."""
 
+import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import stdev
 
 from texbench.arrays import Array
 from texbench.config import Config
@@ -15,6 +18,19 @@ from texbench.validation.modes import Round, pooled
 from texbench.validation.protocols import Setting
 
 KEY_COLUMNS = ("operator", "classifier", "protocol", "mode", "by", "inner_by", "folds")
+COUNT_COLUMNS = ("images", "patients")
+_ENDS = ("_low", "_high")
+NUMBER_COLUMNS = (
+    *COUNT_COLUMNS,
+    *RATES,
+    *(rate + end for rate in RATES for end in _ENDS),
+    "p_permutation",
+    *(f"patient_{rate}{end}" for rate in RATES for end in ("", *_ENDS)),
+    "sd_between_repeats",
+)
+DECIMALS = 6
+#: More fold counts than this make a sweep, which is shown as a curve and not row by row.
+_MOST_LISTED_FOLD_COUNTS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +73,21 @@ class Estimate:
     @property
     def intervals(self) -> dict[str, tuple[float, float]]:
         return {rate: self.bounds[Measure(rate)] for rate in RATES if Measure(rate) in self.bounds}
+
+    @cached_property
+    def numbers(self) -> dict[str, float]:
+        """By column of results.csv. A number that has no meaning here is absent."""
+        found = {"images": len(self.rows), "patients": len(set(self.outcomes.patients.tolist())), **self.rates}
+        found |= {f"patient_{rate}": self.measures[Measure(rate, "patient")] for rate in RATES}
+        for measure, bounds in self.bounds.items():
+            if measure.label is None:
+                name = measure.rate if measure.level == "image" else f"patient_{measure.rate}"
+                found |= {name + end: bound for end, bound in zip(_ENDS, bounds, strict=True)}
+        if self.p_permutation is not None:
+            found["p_permutation"] = self.p_permutation
+        if len(self.rounds) > 1:
+            found["sd_between_repeats"] = stdev(each.outcomes.rates(None)["balanced_accuracy"] for each in self.rounds)
+        return {name: found[name] for name in NUMBER_COLUMNS if not math.isnan(found.get(name, math.nan))}
 
 
 @dataclass(frozen=True)
@@ -115,3 +146,20 @@ class Result:
     def main_setting(self) -> Setting:
         """The one that single-setting tables and figures show: the first sound one, if there is any."""
         return (self.sound_settings or self.settings)[0]
+
+    @cached_property
+    def sweeps(self) -> list[list[Setting]]:
+        """The k-fold settings, gathered where they differ only in their number of folds."""
+        alike = defaultdict(list)
+        for setting in sorted((each for each in self.settings if each.folds), key=lambda each: each.folds or 0):
+            alike[replace(setting, folds=None)].append(setting)
+        return list(alike.values())
+
+    @cached_property
+    def listed_settings(self) -> list[Setting]:
+        swept = {setting for sweep in self.sweeps if len(sweep) > _MOST_LISTED_FOLD_COUNTS for setting in sweep}
+        return [setting for setting in self.settings if setting not in swept or setting == self.main_setting]
+
+    def find(self, **key: object) -> list[Estimate]:
+        """The estimates whose key columns have these values, such as `find(operator="lbp", protocol="lopo")`."""
+        return [each for each in self.estimates if all(each.key[name] == value for name, value in key.items())]

@@ -1,18 +1,20 @@
 """How a job runs, as opposed to what it computes."""
 
-import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-from texbench.store import Store, user_cache_folder
-from texbench.workers import Workers
-
-
-def feature_cache(folder: Path | None = None) -> Store:
-    return Store((folder or Path(os.environ.get("TEXBENCH_CACHE") or user_cache_folder())).absolute() / "features")
+from texbench.errors import UserError
+from texbench.store import Store, feature_cache
+from texbench.workers import Workers, available_cores
 
 
 @dataclass(frozen=True)
 class Runtime:
-    workers: Workers = field(default_factory=Workers)
-    cache: Store | None = field(default_factory=feature_cache)
+    workers: Workers
+    cache: Store | None
+
+    @classmethod
+    def of(cls, jobs: int | None, cache: Path | None, scheduler: str | None, progress: bool = False) -> "Runtime":
+        if jobs is not None and jobs < 1:
+            raise UserError(f"jobs is {jobs}. Give 1 or more, or None for all cores.")
+        return cls(Workers(jobs or available_cores(), progress, scheduler), feature_cache(cache))

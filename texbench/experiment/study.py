@@ -13,7 +13,7 @@ from texbench.data.manifest import Findings, read_samples, usual_spellings
 from texbench.data.picture import COLOURS
 from texbench.data.preparation import Facts, Preparation
 from texbench.data.samples import Sample
-from texbench.errors import UserError, listing, refuse
+from texbench.errors import UserError, refuse
 from texbench.experiment import checks
 from texbench.experiment.footprint import memory_problems, needed_bytes
 from texbench.experiment.runtime import Runtime
@@ -71,11 +71,9 @@ def prepare(config: Config, runtime: Runtime, validating: bool = True) -> Study:
     refuse(image.problem for image in images if image.problem)
     features = gather_features(config.operators, images, plan.tables)
     for operator in operators:
-        if empty := features[operator.name].empty_rows():  # type: ignore[union-attr]
-            plan.findings.warnings.append(
-                f"operator {operator.name} counted no pixel in some blocks of "
-                f"{listing(plan.cohort.samples[row].path for row in empty)}. Widen the masks, or use smaller `scales`."
-            )
+        plan.findings.warnings += checks.empty_block_warnings(
+            operator.name, features[operator.name], plan.cohort.samples
+        )
     return Study(
         config, plan.cohort, plan.findings, features, histograms(images, BACKGROUND) if with_background else None
     )
@@ -122,7 +120,7 @@ def check(config: Config, runtime: Runtime, validating: bool = True, extract_ear
         findings.problems.append(f"{checks.source_name(config)}: every image is below `min_size`. Lower it.")
     if not any(not sample.test for sample in samples):
         refuse(findings.problems)
-    training = _training([each for each, sample in zip(facts, samples, strict=True) if not sample.test], config)
+    training = training_of([each for each, sample in zip(facts, samples, strict=True) if not sample.test], config)
     # Channels first: constants can be fitted only on channels that every image has.
     unfitted = [Operator.fitted(operator, training) for operator in _image_operators(sources)]
     findings.problems += [*checks.image_problems(samples, facts, unfitted), *checks.operator_problems(unfitted)]
@@ -159,7 +157,7 @@ def _survey(
     if extract and images:
         images[:1] = reader.examine(images[:1], [], "images", keep=True)
     if extract and images and (first := images[0].facts):
-        guess = _training([first], config)
+        guess = training_of([first], config)
         operators = _image_operators(sources)
         early = [operator.fitted(guess) for operator in operators if not operator.needs_training(first.depth)]
         refuse(checks.operator_problems(early))
@@ -221,7 +219,7 @@ def _tables(
     return tables
 
 
-def _training(facts: Sequence[Facts], config: Config) -> Training:
+def training_of(facts: Sequence[Facts], config: Config) -> Training:
     channels = ("gray",) if all(each.neutral for each in facts) else COLOURS
     return Training(facts[0].depth, channels, [each.moments for each in facts], config.seed)
 

@@ -76,13 +76,32 @@ def unpack(images: Sequence[bytes], blocks: Mapping[str, int]) -> Histograms:
     if edges[-1] <= MOST_DENSE_BINS:
         counts = np.frombuffer(b"".join(images), "<u4").reshape(len(images), -1)
     else:
-        from scipy.sparse import csr_array
-
         pairs = [np.frombuffer(image, "<u4").reshape(2, -1) for image in images]
         bins, occupied = np.concatenate(pairs, axis=1)
         starts = np.cumsum([0, *(pair.shape[1] for pair in pairs)], dtype=np.int32 if len(bins) < 2**31 else None)
-        counts = csr_array((occupied, bins.view(np.int32), starts), (len(images), edges[-1]))
+        counts = _sparse((occupied, bins.view(np.int32), starts), (len(images), edges[-1]))
     return Histograms({name: counts[:, edges[index] : edges[index + 1]] for index, name in enumerate(blocks)})
+
+
+def occupied_cells(counts: Any) -> Array:
+    """A block as three rows: the image, the bin and the count of each cell that is not zero."""
+    images, bins = counts.nonzero()
+    return np.array([images, bins, counts[images, bins] if len(bins) else []], "<u4")
+
+
+def from_cells(cells: Array, shape: tuple[int, int]) -> Any:
+    images, bins, counts = cells
+    if shape[1] > MOST_DENSE_BINS:
+        return _sparse((counts, (images, bins)), shape)
+    block = np.zeros(shape, np.uint32)
+    block[images, bins] = counts
+    return block
+
+
+def _sparse(*arguments: Any) -> Any:
+    from scipy.sparse import csr_array
+
+    return csr_array(*arguments)
 
 
 def shares(*blocks: Any) -> Iterator[list[Array]]:
@@ -91,9 +110,10 @@ def shares(*blocks: Any) -> Iterator[list[Array]]:
     Bins that the first set leaves empty are skipped: they add nothing to an intersection or a dot product.
     """
     totals = [np.maximum(counts.sum(axis=1, dtype=np.int64), 1)[:, None] for counts in blocks]
-    if isinstance(blocks[0], np.ndarray):
+    if all(isinstance(counts, np.ndarray) for counts in blocks):
         yield [counts / total for counts, total in zip(blocks, totals, strict=True)]
         return
+    blocks = tuple(map(_sparse, blocks))
     used = np.flatnonzero(np.bincount(blocks[0].indices))
     by_column = [counts[:, used].tocsc() for counts in blocks]
     width = max(_CHUNK_CELLS // max(map(len, totals)), 1)

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import click
+
+from texbench.cli.shared import PATH, Invocation, config_options
+from texbench.errors import UserError
+
+
+@click.command("features")
+@click.argument("config", type=PATH)
+@click.option("--out", required=True, type=PATH, metavar="FILE", help="A .npz or .csv file.")
+@config_options
+def command(invocation: Invocation, config: Path, out: Path) -> None:
+    """Write every image's histograms, as raw counts.
+
+    \b
+    Example:
+      texbench features my_study.yaml --out features.npz
+    """
+    from texbench.experiment.export import FEATURE_FORMATS, write_features
+    from texbench.experiment.study import prepare
+    from texbench.files import protect_inputs
+
+    if out.suffix.lower() not in FEATURE_FORMATS:
+        raise UserError(f"--out {out}: the name says which format to write. End it in .npz or .csv.")
+    options, runtime = invocation.config(config), invocation.runtime()
+    protect_inputs(out, [config, *options.input_files])
+    with runtime.workers.started():
+        study = prepare(options, runtime, validating=False)
+    invocation.warn(study.findings.warnings)
+    write_features(study, out)
+    invocation.say(
+        f"Wrote the features of {len(study.cohort.samples)} {'simulated ' * study.findings.simulated}images to {out}."
+    )

@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import click
+
+from texbench.cli.shared import PATH, Invocation, config_options
+from texbench.errors import listing
+
+
+@click.command("fit")
+@click.argument("config", type=PATH)
+@click.option("--out", required=True, type=PATH, metavar="MODEL", help="The model file to write.")
+@click.option("--operator", metavar="NAME", help="Which operator, where the config has several.")
+@click.option("--classifier", metavar="NAME", help="Which classifier, where the config has several.")
+@config_options
+def command(invocation: Invocation, config: Path, out: Path, operator: str | None, classifier: str | None) -> None:
+    """Select and fit one model on the train rows.
+
+    Without a split, all rows train. `run` estimates how well this model will do.
+
+    \b
+    Example:
+      texbench fit configs/celiac_lopo.yaml --operator elbp --out elbp.model
+    """
+    from texbench.experiment.fit import fit_model
+    from texbench.experiment.model_file import save_model
+    from texbench.files import protect_inputs
+
+    options = invocation.config(config)
+    protect_inputs(out, [config, *options.input_files])
+    model, study = fit_model(options, invocation.runtime(), operator, classifier)
+    invocation.warn(study.findings.warnings)
+    save_model(model, out)
+    record = model.record
+    invocation.say(
+        f"Fitted {record.operators[-1].name} + {record.classifier.title} on {len(model.labels)} "
+        f"{'simulated ' * record.simulated}images, with {record.classifier.parameter} = {record.parameter:g} and "
+        f"{listing(record.blocks, 10)}. Wrote {out}."
+    )

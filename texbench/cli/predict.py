@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import click
+
+from texbench.cli.shared import PATH, Invocation, runtime_options
+
+
+@click.command("predict")
+@click.argument("model", type=PATH)
+@click.argument("inputs", nargs=-1, required=True, type=PATH, metavar="INPUT...")
+@click.option("--out", required=True, type=PATH, metavar="FILE.csv", help="Gets path, predicted and score.")
+@click.option("--root", type=PATH, metavar="DIR", help="Where a manifest's paths start. Default: its own folder.")
+@click.option("--table", type=PATH, metavar="FILE", help="The features, for a model of a `table` operator.")
+@runtime_options
+def command(
+    invocation: Invocation, model: Path, inputs: tuple[Path, ...], out: Path, root: Path | None, table: Path | None
+) -> None:
+    """Score images, folders or manifests with a fitted model.
+
+    \b
+    Example:
+      texbench predict elbp.model new_images/ --out predictions.csv
+    """
+    from texbench.experiment.model_file import load_model
+    from texbench.experiment.predict import predict_inputs
+    from texbench.files import protect_inputs, write_file
+    from texbench.report.records import new_predictions
+
+    protect_inputs(out, [model, table, *inputs])
+    fitted = load_model(model)
+    scored = predict_inputs(fitted, inputs, invocation.runtime(), root, table)
+    invocation.warn(scored.findings.warnings)
+    write_file(out, new_predictions(fitted.record, scored).csv("simulated" if scored.findings.simulated else None))
+    invocation.say(
+        f"Wrote {len(scored.samples)} predictions to {out}{' (simulated data)' * scored.findings.simulated}."
+    )

@@ -1,0 +1,29 @@
+"""Finding a user's files in a folder."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from texbench.data.images import SUFFIXES
+
+
+def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """In sorted order, without hidden files, archive leftovers, Office's lock files and texbench's own results."""
+    found, visited = [], set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        # Links are followed, as data often lies elsewhere, but each folder counts once.
+        if (real := os.path.realpath(parent)) in visited or {"summary.json", "report.html"} <= set(files):
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(filter(_is_shown, folders))
+        found += [Path(parent, name) for name in files if _is_shown(name) and name.lower().endswith((*suffixes,))]
+    return sorted(found)
+
+
+def images_under(folder: Path) -> list[Path]:
+    return files_under(folder, SUFFIXES)
+
+
+def _is_shown(name: str) -> bool:
+    return not name.startswith((".", "~$", "__MACOSX"))

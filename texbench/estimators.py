@@ -1,0 +1,178 @@
+"""The operators as a scikit-learn transformer, and forward selection with kNN as a classifier."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from texbench.arrays import Array, numbered
+from texbench.classifiers.base import Predictions
+from texbench.config import Config, load_config
+from texbench.data.cohort import Subjects
+from texbench.data.images import ImageArray, ImageFile
+from texbench.data.samples import Sample
+from texbench.errors import UserError, refuse
+from texbench.experiment import checks
+from texbench.experiment.predict import count_new_images
+from texbench.experiment.runtime import Runtime
+from texbench.experiment.study import extractor, training_of
+from texbench.features.extraction import Examined
+from texbench.features.matrices import Histograms
+from texbench.operators.base import Operator
+from texbench.validation.modes import fit, predict
+from texbench.workers import Workers
+
+Image = Array | str | PathLike[str]
+
+
+class TextureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Images in, one operator's blocks out, side by side in a row for each image.
+
+    An image is a file, or a grey or RGB array of uint8 or uint16. `operator`, `resize` and `mask` are as in a
+    config. Counts are raw, as SfsKnn takes them; with `normalize`, each block sums to 1.
+    """
+
+    def __init__(
+        self,
+        operator: str | Mapping[str, Any] = "lbp",
+        *,
+        resize: int | None = None,
+        mask: str = "none",
+        normalize: bool = False,
+        seed: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.operator, self.resize, self.mask = operator, resize, mask
+        self.normalize, self.seed, self.n_jobs = normalize, seed, n_jobs
+
+    def fit(self, X: Sequence[Image], y: object = None) -> Self:
+        """Fix the channels, and constants such as ELTP's beta, on these images."""
+        config = _config({"resize": self.resize, "mask": self.mask}, operators=[self.operator], seed=self.seed)
+        [operator], samples = config.operators, _samples(X)
+        if not isinstance(operator, Operator):
+            raise UserError(f"TextureFeatures: {operator.type} does not read images. Use scikit-learn's FeatureUnion.")
+        self._reader = extractor(config, Runtime(_workers(self.n_jobs), None))
+        images = self._reader.examine([Examined(sample) for sample in samples], [], "images")
+        refuse(image.problem for image in images if image.problem)
+        facts = [image.facts for image in images if image.facts]
+        training = training_of(facts, config)
+        unfitted = [Operator.fitted(operator, training)]
+        refuse([*checks.image_problems(samples, facts, unfitted), *checks.operator_problems(unfitted)])
+        self.operator_, self.depth_ = operator.fitted(training), training.depth
+        self.blocks_ = self.operator_.blocks()
+        return self
+
+    def transform(self, X: Sequence[Image]) -> Array:
+        check_is_fitted(self)
+        counted = count_new_images(_samples(X), [self.operator_], self.depth_, self._reader)
+        blocks = [counted.dense(name) for name in counted.names]
+        if self.normalize:
+            blocks = [counts / np.maximum(counts.sum(axis=1, keepdims=True), 1) for counts in blocks]
+        return np.concatenate(blocks, axis=1)
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        check_is_fitted(self)
+        return np.array([f"{name}/{index}" for name, bins in self.blocks_.items() for index in range(bins)], object)
+
+
+class SfsKnn(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """kNN on histogram intersection, with k tuned and blocks chosen by forward selection.
+
+    `block_size` is the number of bins in every block (58 for LBP and ELBP, 116 for ELTP), or a list of them.
+    `k`, `votes`, `max_blocks` and `criterion` are as in a config; `max_blocks=None` uses every block.
+    """
+
+    # With metadata routing on, cross_val_score hands over the groups without being asked to.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def __init__(
+        self,
+        block_size: int | Sequence[int] = 58,
+        *,
+        k: int | tuple[int, int] = (1, 25),
+        votes: str = "balanced",
+        max_blocks: int | None = 10,
+        criterion: str = "balanced_accuracy",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.block_size, self.k, self.votes = block_size, k, votes
+        self.max_blocks, self.criterion, self.n_jobs = max_blocks, criterion, n_jobs
+
+    def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
+        """Choose by leaving out one group, such as a patient, at a time; without groups, one row."""
+        X, y = validate_data(self, X, y)
+        check_classification_targets(y)
+        units = np.arange(len(y)) if groups is None else numbered(column_or_1d(groups).tolist())
+        if len(units) != len(y) or units.max() < 1:
+            raise UserError(f"SfsKnn: {len(y)} rows need as many `groups`, and two or more different ones.")
+        ks = np.ravel(self.k).tolist()
+        search = {"type": "none"} if self.max_blocks is None else {"max_blocks": self.max_blocks}
+        config = _config(
+            {},
+            classifier={"k": {"min": ks[0], "max": ks[-1]}, "votes": self.votes},
+            selection={**search, "criterion": self.criterion},
+        )
+        self.classes_, self._labels = np.unique(y, return_inverse=True)
+        self._classifier, self._features = config.classifier[0], self._histograms(X)
+        learner = self._classifier.bind(self._features, _workers(self.n_jobs))
+        subjects = Subjects(self._labels, len(self.classes_), units, units)
+        self._model = fit(learner, subjects, "patient", config.selection_for(self._classifier), config.seed)
+        self.selected_, self.k_, self.inner_score_ = (
+            list(self._model.blocks),
+            int(self._model.parameter),
+            self._model.inner_score,
+        )
+        return self
+
+    def predict(self, X: Array) -> Array:
+        found = self._predictions(X)
+        return self.classes_[found.classes]
+
+    def predict_proba(self, X: Array) -> Array:
+        """Each class's share of the votes."""
+        scores = self._predictions(X).scores
+        return scores / scores.sum(axis=1, keepdims=True)
+
+    def _predictions(self, X: Array) -> Predictions:
+        check_is_fitted(self)
+        new = self._histograms(validate_data(self, X, reset=False))
+        learner = self._classifier.bind(self._features, _workers(self.n_jobs))
+        return predict(learner, self._labels, len(self.classes_), self._model, new)
+
+    def _histograms(self, X: Array) -> Histograms:
+        sizes = np.ravel(self.block_size)
+        if np.ndim(self.block_size) == 0 and sizes[0] > 0:
+            sizes = sizes.repeat(X.shape[1] // sizes[0])
+        if sizes.sum() != X.shape[1] or sizes.min() < 1:
+            raise UserError(
+                f"SfsKnn: blocks of {self.block_size} do not make up {X.shape[1]} columns. Set `block_size`."
+            )
+        if X.min() < 0 or (X.dtype.kind == "f" and (X % 1).any()):
+            raise UserError("SfsKnn: it takes raw counts. Put no scaler before it, and leave `normalize` off.")
+        blocks = np.split(X.astype(np.uint32), np.cumsum(sizes)[:-1], axis=1)
+        return Histograms({str(index): counts for index, counts in enumerate(blocks)})
+
+
+def _config(dataset: Mapping[str, Any], **sections: Any) -> Config:
+    """Options are checked as a config's are. The manifest is never read."""
+    return load_config({"dataset": {"manifest": "unused", **dataset}, **sections})
+
+
+def _workers(jobs: int | None) -> Workers:
+    return Workers() if jobs == -1 else Workers(max(jobs or 1, 1))
+
+
+def _samples(images: Sequence[Image]) -> list[Sample]:
+    if not len(images):
+        raise UserError("TextureFeatures: there are no images. Pass a list of arrays or of files.")
+    return [
+        Sample(ImageFile(Path(image)), str(image), f"X[{index}]")
+        if isinstance(image, str | PathLike)
+        else Sample(ImageArray(np.asarray(image)), "the array", f"X[{index}]")
+        for index, image in enumerate(images)
+    ]

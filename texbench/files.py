@@ -1,0 +1,82 @@
+"""Writing files, so that a failure leaves whatever was there before."""
+
+import csv
+import io
+import os
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from texbench.arrays import Array
+from texbench.errors import UserError
+
+#: What a spreadsheet would evaluate. A signed number is harmless.
+_FORMULA = re.compile(r"'*(?![+-]\d+(\.\d+)?$)[=+\-@\t\r]")
+
+
+def guarded(text: str) -> str:
+    """Text that a spreadsheet will leave as text."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [guarded(cell) if type(cell) is str else cell for cell in row] for row in rows
+    )
+    return text.getvalue().encode(errors="backslashreplace")
+
+
+@contextmanager
+def writing_to(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(
+            f"{target}: cannot write here ({error.strerror or error}). "
+            "Free some space, or choose a place that you may write to."
+        ) from None
+
+
+@contextmanager
+def replacing(file: Path) -> Iterator[IO[bytes]]:
+    """A stream whose content takes the file's place once it is complete."""
+    with writing_to(file):
+        target = file.resolve()
+        if target.exists() and not target.is_file():
+            raise UserError(f"{file}: this is a folder or a device. Give the name of a file.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{target.name}.{os.getpid()}")
+        try:
+            with draft.open("wb") as stream:
+                yield stream
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def write_file(file: Path, content: bytes) -> None:
+    with replacing(file) as stream:
+        stream.write(content)
+
+
+def write_arrays(file: Path, arrays: Iterable[tuple[str, Array]]) -> None:
+    """As numpy.savez_compressed, but with one array in memory at a time."""
+    with replacing(file) as stream, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in arrays:
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def protect_inputs(out: Path, inputs: Iterable[Path | None]) -> None:
+    if out.exists() and any(file and file.exists() and out.samefile(file) for file in inputs):
+        raise UserError(f"{out}: this file is an input of the command. Give --out another name.")

@@ -1,0 +1,151 @@
+"""A run's tables as people read them, in the terminal and on the page."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from statistics import fmean, median, stdev
+from typing import Literal
+
+from texbench.data.cohort import Cohort
+from texbench.data.manifest import Findings
+from texbench.experiment.result import Estimate, Result
+from texbench.metrics import Measure
+from texbench.report.papers import STAR_NOTE
+from texbench.report.records import counts
+from texbench.report.table import Display, shown
+from texbench.stats.controls import SHORTCUTS, Control
+
+_NAMES = {
+    "specificity": "specificity",
+    "sensitivity": "sensitivity",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced\naccuracy",
+    "auc": "AUC",
+}
+
+
+def cohort_counts(cohort: Cohort, findings: Findings) -> Display:
+    rows = [[str(cell) for cell in row.values()] for row in counts(cohort, findings).rows]
+    sizes = sorted(Counter(cohort.subjects.patients.tolist()).values())
+    note = f"{len(sizes)} patients, with {sizes[0]} to {sizes[-1]} images each (median {median(sizes):g})."
+    return Display("Images and patients", ["set", "class", "images", "patients"], rows, 2, note)
+
+
+def estimates(result: Result, level: Literal["image", "patient"] = "image") -> Display:
+    listed = [each for setting in result.listed_settings for each in result.under(setting)]
+    listed.sort(key=lambda each: len(each.optimistic))
+    rates = [rate for rate in _NAMES if not math.isnan(listed[0].rates[rate])]
+    rows = [
+        [each.setting.title, result.method_title(each), *(_rate(each, Measure(rate, level)) for rate in rates)]
+        for each in listed
+    ]
+    notes = ["95% intervals are in brackets."] * any(each.bounds for each in listed)
+    notes += [STAR_NOTE] * any(each.optimistic for each in listed)
+    notes += ["Each patient counts once for each label, by their mean score."] * (level == "patient")
+    header = ["protocol", "method", *(_NAMES[rate] for rate in rates)]
+    return Display(f"Rates by {level} (%)", header, _without_repeats(rows), 2, " ".join(notes))
+
+
+def sweeps(result: Result) -> Iterator[Display]:
+    rows = []
+    for sweep in (each for each in result.sweeps if not set(each) <= set(result.listed_settings)):
+        for series in zip(*map(result.under, sweep), strict=True):
+            first, rates = series[0], [100 * each.rates["accuracy"] for each in series]
+            title = first.setting.title.replace(
+                f"{first.setting.folds}-fold", f"{sweep[0].folds}- to {sweep[-1].folds}-fold"
+            )
+            mean, highest = (shown(each) + "*" * bool(first.optimistic) for each in (fmean(rates), max(rates)))
+            rows.append([title, result.method_title(first), mean, shown(stdev(rates)), highest])
+    if rows:
+        note = STAR_NOTE * any(row[2].endswith("*") for row in rows)
+        yield Display(
+            "Accuracy over the k-fold sweep (%)",
+            ["protocol", "method", "mean", "sd", "max"],
+            _without_repeats(rows),
+            2,
+            note,
+        )
+
+
+def per_class(result: Result) -> Iterator[Display]:
+    classes, rates, main = (
+        result.cohort.classes,
+        ("sensitivity", "specificity", "auc"),
+        result.under(result.main_setting),
+    )
+    if len(classes) > 2:
+        rows = [
+            [result.method_title(each), name, *(_rate(each, Measure(rate, label=label)) for rate in rates)]
+            for each in main
+            for label, name in enumerate(classes)
+        ]
+        title = f"Each class against the rest (%) under {result.main_setting.title}"
+        header = ["method", "class", *(_NAMES[rate] for rate in rates)]
+        yield Display(title, header, _without_repeats(rows), 2, STAR_NOTE * bool(main[0].optimistic))
+
+
+def confusion(result: Result, estimate: Estimate) -> Display:
+    classes = result.cohort.classes
+    rows = [[name, *map(str, row)] for name, row in zip(classes, estimate.outcomes.confusion.tolist(), strict=True)]
+    title = f"Confusion matrix of {result.method_title(estimate)}" + " (optimistic)" * bool(estimate.optimistic)
+    return Display(title, ["true class", *(f"called\n{name}" for name in classes)], rows)
+
+
+def comparisons(result: Result) -> Iterator[Display]:
+    rows = [
+        [
+            "AUC" if each.rate == "auc" else "balanced accuracy",
+            f"{result.method_title(gap.first)} minus {result.method_title(gap.second)}",
+            *(shown(100 * float(value), 1, signed=True) for value in (gap.value, gap.low, gap.high)),
+            shown(gap.p_holm, 3),
+        ]
+        for each in result.comparisons
+        if (gap := each.difference).first.setting == result.main_setting
+    ]
+    if rows:
+        title = f"Paired differences (points) under {result.main_setting.title}"
+        header = ["rate", "methods", "difference", "95% low", "95% high", "Holm p"]
+        yield Display(
+            title, header, _without_repeats(rows), 2, "Intervals are for one pair; p is corrected for all pairs."
+        )
+
+
+def controls(result: Result) -> Iterator[Display]:
+    if result.control_setting:
+        rows = [
+            [
+                each.name,
+                _reading(each),
+                shown(100 * each.balanced_accuracy, 1),
+                shown(100 * each.auc, 1),
+                shown(each.p, 4),
+            ]
+            for each in result.controls
+        ]
+        header = ["control", "reading", "balanced\naccuracy", "AUC", "p"]
+        yield Display(f"Controls (%) under {result.control_setting.split_title}", header, rows, 2)
+
+
+def _reading(control: Control) -> str:
+    if control.name not in SHORTCUTS:
+        return "a baseline to beat"
+    return (
+        "FLAGGED: above chance"
+        if control.flagged
+        else "the same in every image"
+        if control.p is None
+        else "not flagged"
+    )
+
+
+def _rate(estimate: Estimate, measure: Measure) -> str:
+    text = shown(100 * estimate.measures[measure], 1)
+    if measure in estimate.bounds:
+        low, high = estimate.bounds[measure]
+        return f"{text} ({100 * low:.0f}-{100 * high:.0f})"
+    return text + "*" * bool(text and estimate.optimistic)
+
+
+def _without_repeats(rows: list[list[str]]) -> list[list[str]]:
+    """A first cell is left empty where it repeats the one above."""
+    return [["" if index and row[0] == rows[index - 1][0] else row[0], *row[1:]] for index, row in enumerate(rows)]

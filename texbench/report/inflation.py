@@ -1,0 +1,40 @@
+"""How much of an optimistic estimate is patient leakage, and how much is selection overfit."""
+
+from dataclasses import dataclass, replace
+
+from texbench.experiment.result import Estimate, Result
+from texbench.experiment.validating import LEAKAGE, OVERFIT
+
+RATE = "balanced_accuracy"
+
+
+@dataclass(frozen=True)
+class Rise:
+    cause: str
+    lower: Estimate
+    upper: Estimate
+
+    @property
+    def points(self) -> float:
+        return 100 * (self.upper.rates[RATE] - self.lower.rates[RATE])
+
+
+def rises(result: Result, estimate: Estimate) -> list[Rise]:
+    """The steps up to an estimate from the same method's sound cross-validation, as far as the run has them."""
+    others = [
+        each
+        for each in result.find(operator=estimate.operator, classifier=estimate.classifier, mode="inner")
+        if each.setting.protocol != "distinct"
+    ]
+    steps, nested = [], estimate
+    if OVERFIT in estimate.optimistic:
+        twins = [each for each in others if replace(each.setting, mode="outer", inner_by=None) == estimate.setting]
+        if not twins:
+            return []
+        nested = twins[0]
+        steps.append(Rise(OVERFIT, nested, estimate))
+    sound = [each for each in others if not each.optimistic]
+    if LEAKAGE in estimate.optimistic and sound:
+        base = min(sound, key=lambda each: each.setting.inner_by != nested.setting.inner_by)
+        steps.append(Rise(LEAKAGE, base, nested))
+    return steps

@@ -1,0 +1,150 @@
+"""A methods paragraph, written from the resolved config."""
+
+from collections.abc import Iterator, Sequence
+
+from texbench import __version__
+from texbench.classifiers.base import Classifier
+from texbench.classifiers.knn import Knn
+from texbench.classifiers.svm import Svm
+from texbench.experiment.result import Result
+from texbench.operators.base import FeatureSource, Operator
+from texbench.operators.composite import Table, Union
+from texbench.report.sentences import plural
+from texbench.stats.controls import NEIGHBOURS, PERMUTATIONS
+from texbench.stats.resampling import HALVINGS
+from texbench.validation.protocols import Setting
+from texbench.validation.selection import Selection, Sfs
+
+_OPERATORS = {
+    "lbp": "local binary patterns",
+    "elbp": "local binary patterns of Sobel gradients",
+    "eltp": "local ternary patterns of Sobel gradients",
+    "clbp": "completed local binary patterns",
+    "rank": "the rank transform",
+    "brief": "dense BRIEF",
+    "glcm": "grey-level co-occurrence matrices",
+    "gld": "grey-level differences",
+}
+_LEFT_OUT = {
+    "where": "by the selection criteria",
+    "min_size": "as too small",
+    "duplicate": "as duplicates",
+    "split": "to balance the sets",
+}
+#: Left to summary.json: they are long, and fitted rather than chosen.
+_UNSPOKEN = {"type", "name", "pairs", "beta", "range"}
+
+
+def methods_paragraph(result: Result) -> str:
+    config = result.config
+    with_tables = any(isinstance(each, Table) for each in config.operators)
+    sentences = [
+        *_data(result),
+        f"Features were {_joined([_source(each) for each in config.operators], ';')}.",
+        *(_classifier(each, config.selection_for(each), with_tables) for each in config.classifier),
+        *_validation(result),
+        *_statistics(result),
+        f"The analysis used texbench {__version__} with seed {config.seed}.",
+    ]
+    return " ".join(sentences)
+
+
+def _joined(items: Sequence[object], separator: str = ",") -> str:
+    *first, last = map(str, items)
+    return f"{f'{separator} '.join(first)}{separator * (separator == ';')} and {last}" if first else last
+
+
+def _data(result: Result) -> Iterator[str]:
+    cohort, dataset = result.cohort, result.config.dataset
+    subjects, kind = cohort.subjects, "simulated " * result.simulated
+    classes = [f"{(subjects.labels == label).sum()} {name}" for label, name in enumerate(cohort.classes)]
+    yield (
+        f"We analysed {plural(len(subjects), f'{kind}image')} ({_joined(classes)}) "
+        f"of {plural(subjects.patients.max() + 1, f'{kind}patient')}."
+    )
+    if dataset.independent:
+        yield "Patient ids were not available, and each image was assumed to come from a different patient."
+    if left_out := [
+        f"{len(each)} {_LEFT_OUT[reason]}" for reason, each in sorted(result.findings.left_out.items()) if each
+    ]:
+        yield f"Further images were left out: {_joined(left_out)}."
+    if len(cohort.test):
+        yield f"Of those analysed, {len(cohort.test)} formed a test set that shared no patient with the training set."
+    if dataset.resize:
+        yield f"Images were resized to {dataset.resize} pixels on their shorter side."
+    if regions := ["the given masks"] * cohort.masked + ["the bright field of view"] * (dataset.mask == "fov"):
+        yield f"Only pixels inside {_joined(regions)} were counted."
+
+
+def _source(source: FeatureSource) -> str:
+    if isinstance(source, Union):
+        return f"{_joined(source.of)} together ({source.name})"
+    if isinstance(source, Table):
+        return f"a table of precomputed values, standardised within each training fold ({source.name})"
+    assert isinstance(source, Operator)
+    options = source.model_dump(mode="json", exclude=_UNSPOKEN)
+    details = [
+        f"{name} {'/'.join(map(str, value)) if isinstance(value, list) else value}" for name, value in options.items()
+    ]
+    return f"histograms of {_OPERATORS.get(source.type, source.type)} ({source.name}: {', '.join(details)})"
+
+
+def _classifier(classifier: Classifier, selection: Selection, with_tables: bool) -> str:
+    if isinstance(classifier, Knn):
+        k = classifier.k
+        tuned = f"k = {k.min}" if k.min == k.max else f"k from {k.min} to {k.max}"
+        measure = "histogram intersection" + " (Euclidean distance for tables)" * with_tables
+        model = f"k nearest neighbours on {measure}, with {classifier.votes} votes and {tuned}"
+    else:
+        assert isinstance(classifier, Svm)
+        model = (
+            f"a class-weighted support vector machine, with its {classifier.kernel} kernel scaled on each training "
+            f"fold and C from {_joined([f'{cost:g}' for cost in classifier.C])}"
+        )
+    blocks = (
+        f"up to {selection.max_blocks} blocks were chosen by forward selection"
+        if isinstance(selection, Sfs)
+        else "all blocks were used"
+    )
+    return (
+        f"Images were classified by {model}; {blocks}, and choices maximised {selection.criterion.replace('_', ' ')}."
+    )
+
+
+def _validation(result: Result) -> Iterator[str]:
+    described = [
+        _setting(each) + " (optimistic)" * bool(result.under(each)[0].optimistic) for each in result.listed_settings
+    ]
+    if swept := sorted({each.folds or 0 for each in result.settings if each not in result.listed_settings}):
+        described.append(f"a sweep of k-fold cross-validation from {swept[0]} to {swept[-1]} folds")
+    yield f"Performance was estimated by {_joined(described, ';')}. Rates were pooled over all held-out predictions."
+
+
+def _setting(setting: Setting) -> str:
+    if setting.protocol == "distinct":
+        split = "the test set"
+    elif setting.folds:
+        repeats = f", repeated {setting.repeats} times" * (setting.repeats > 1)
+        split = f"{setting.folds}-fold cross-validation by {setting.by}{repeats}"
+    else:
+        split = f"leave-one-{setting.by}-out cross-validation"
+    if setting.inner_by is None:
+        return f"{split}, with choices made on the same folds"
+    return f"{split}, with choices made on the training rows alone by an inner loop over {setting.inner_by}s"
+
+
+def _statistics(result: Result) -> Iterator[str]:
+    if bounded := [each for each in result.estimates if each.bounds]:
+        refitted = any(each.setting.protocol != "distinct" for each in bounded)
+        halves = f" and, for cross-validation, from repeating it on {HALVINGS} random halvings of the patients"
+        yield f"95% intervals are Wilson's, with the variance from a jackknife over patients{halves * refitted}."
+    if result.comparisons:
+        yield "Methods were compared on the same folds, with Holm's correction."
+    if any(each.p_permutation is not None for each in result.estimates):
+        permutations = result.config.statistics.permutations
+        yield f"The whole validation was repeated on {permutations} permutations of the labels among patients."
+    if result.controls:
+        yield (
+            f"Controls ({_joined([each.name for each in result.controls])}) went through patient-wise folds with "
+            f"{NEIGHBOURS} nearest neighbours, and shortcuts were tested with {PERMUTATIONS} permutations by patient."
+        )

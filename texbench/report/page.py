@@ -1,0 +1,56 @@
+"""report.html: one file that needs nothing else."""
+
+import base64
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import jinja2
+
+from texbench.experiment.result import Result
+from texbench.report import displays, sentences
+from texbench.report.figures import Drawing
+from texbench.report.methods_text import methods_paragraph
+from texbench.report.mistakes import worst_mistakes
+from texbench.report.papers import paper_displays
+from texbench.report.records import block_counts
+from texbench.validation.selection import Sfs
+from texbench.workers import Workers
+
+_MOST_BLOCKS_SHOWN = 10
+
+
+def render_page(result: Result, figures: Mapping[str, Drawing], versions: Mapping[str, str], workers: Workers) -> bytes:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    anonymous = result.config.report.anonymous
+    page = environment.get_template("page.html").render(
+        result=result,
+        say=sentences,
+        show=displays,
+        papers=list(paper_displays(result)),
+        figures=figures,
+        frequencies=list(_frequencies(result)),
+        anonymous=anonymous,
+        mistakes=[] if anonymous else worst_mistakes(result, workers),
+        methods=methods_paragraph(result),
+        versions=versions,
+    )
+    return page.encode(errors="backslashreplace")
+
+
+def _frequencies(result: Result) -> Iterator[tuple[str, int, list[tuple[str, float]], int]]:
+    """For each method that selects: its title, its models, the commonest blocks, and how many more were chosen."""
+    selecting = {each.title for each in result.config.classifier if isinstance(result.config.selection_for(each), Sfs)}
+    for estimate in result.under(result.main_setting):
+        if estimate.classifier in selecting and len(estimate.blocks) > 1:
+            chosen, models = block_counts(estimate)
+            blocks = [
+                (estimate.blocks[block], count / models) for block, count in chosen.most_common(_MOST_BLOCKS_SHOWN)
+            ]
+            yield result.method_title(estimate), models, blocks, len(chosen) - len(blocks)

@@ -1,0 +1,123 @@
+"""What a run means, in plain sentences, for the terminal and the page."""
+
+from collections.abc import Iterator
+from statistics import fmean, median_low
+
+from texbench.errors import listing
+from texbench.experiment.result import Estimate, Result
+from texbench.experiment.validating import LEAKAGE, OVERFIT
+from texbench.report.inflation import rises
+from texbench.stats.controls import Control
+from texbench.validation.protocols import Setting
+
+SIMULATED = "Simulated data: these numbers exercise the pipeline, and say nothing about patients."
+_COARSE_K = 5
+_CAUSES = {
+    LEAKAGE: "images of one patient are in both training and test",
+    OVERFIT: "the model is chosen on the folds that score it",
+}
+
+
+def percent(rate: float) -> str:
+    return f"{100 * rate:.1f}%"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def scope(result: Result, setting: Setting) -> str:
+    first = result.under(setting)[0].numbers
+    size = f"{plural(int(first['images']), 'image')} of {plural(int(first['patients']), 'patient')}"
+    if setting.protocol == "distinct":
+        return f"On the test set (inner by {setting.inner_by}), {size}"
+    return f"By nested cross-validation ({setting.title}), {size}"
+
+
+def verdict(result: Result, estimate: Estimate) -> str:
+    rates, intervals = estimate.rates, estimate.intervals
+    accuracy, auc = percent(rates["balanced_accuracy"]), f"{rates['auc']:.2f}"
+    if intervals:
+        accuracy += " (95% interval {} to {})".format(*map(percent, intervals["balanced_accuracy"]))
+        auc += " ({:.2f} to {:.2f})".format(*intervals["auc"])
+    tested = "" if estimate.p_permutation is None else f" Against chance, p = {estimate.p_permutation:.3g}."
+    return f"{result.method_title(estimate)} has a balanced accuracy of {accuracy} and an AUC of {auc}.{tested}"
+
+
+def flags(result: Result) -> Iterator[str]:
+    """What should stop a reader from reporting the estimates as they are."""
+    if not result.sound_settings:
+        yield (
+            "Every estimate here is optimistic, so none should be reported. "
+            "Add a nested patient-wise protocol, such as `lopo`."
+        )
+    yield from (_shortcut(result, control) for control in result.controls if control.flagged)
+
+
+def _shortcut(result: Result, control: Control) -> str:
+    evidence = f"tells the classes apart (AUC {control.auc:.2f}, p = {control.p:.3g})"
+    if control.name == "metadata":
+        return (
+            f"Shortcut: image size and file format alone {evidence.replace('tells', 'tell')}. The classes were "
+            "probably captured or saved differently. Export all images alike, keep matching ones with `where`, "
+            "or confirm the result on a test set from another source."
+        )
+    if result.config.dataset.mask == "fov" or result.cohort.masked:
+        return (
+            f"Shortcut: the background alone {evidence}. The mask keeps it out of the features, but whatever "
+            "marks it, such as the camera or the compression, may mark the tissue too. Confirm the result on "
+            "images in which both classes were captured alike."
+        )
+    return (
+        f"Shortcut: the background alone {evidence}, so these scores need not come from the tissue. Set "
+        "`mask: fov` under `dataset`, and check whether the classes came from different cameras or settings."
+    )
+
+
+def cautions(result: Result) -> Iterator[str]:
+    """What to keep in mind while reading them."""
+    if len(result.methods) > 1:
+        yield (
+            f"The {len(result.methods)} methods are listed in the config's order. Report them all: "
+            "the best one's score is optimistic if it is picked because of these results."
+        )
+    for setting in result.sound_settings:
+        if setting in result.listed_settings and (reason := result.under(setting)[0].no_interval):
+            yield f"{setting.title}: {reason}."
+    if result.config.dataset.independent or (result.config.dataset.test and result.config.dataset.test.independent):
+        yield "Patient ids were not given (`independent: true`), so each image was assumed to be from its own patient."
+    if result.control_setting and result.control_setting in result.settings:
+        colour = result.controls[0]
+        behind = [
+            result.method_title(each)
+            for each in result.under(result.control_setting)
+            if each.rates["auc"] <= colour.auc
+        ]
+        if behind:
+            yield f"Mean colour alone has an AUC of {colour.auc:.2f}, which {listing(behind)} did not beat."
+
+
+def coarse_curves(result: Result) -> Iterator[str]:
+    coarse = [
+        f"{result.method_title(estimate)} (median k = {k:g})"
+        for estimate in result.under(result.main_setting)
+        if estimate.parameter == "k"
+        and (k := median_low(model.parameter for each in estimate.rounds for model in each.models)) < _COARSE_K
+    ]
+    if coarse:
+        yield (
+            f"A small k gives few distinct scores, and so a coarse ROC curve and a low AUC, for {listing(coarse)}. "
+            "For a finer curve, set `k: {min: 9}` under `classifier`."
+        )
+
+
+def inflation(result: Result) -> Iterator[str]:
+    found: dict[tuple[str, Setting, Setting], dict[Estimate, float]] = {}
+    for estimate in (each for setting in result.listed_settings for each in result.under(setting)):
+        for rise in rises(result, estimate):
+            found.setdefault((rise.cause, rise.upper.setting, rise.lower.setting), {})[rise.upper] = rise.points
+    for (cause, upper, lower), points in sorted(found.items(), key=lambda item: item[0][0]):
+        yield (
+            f"{cause.capitalize()} ({_CAUSES[cause]}) moves the balanced accuracy by {fmean(points.values()):+.1f} "
+            f"points{' on average' * (len(points) > 1)}: {upper.title}, against {lower.title}."
+        )

@@ -1,0 +1,78 @@
+"""One table, as CSV, as JSON and as text for people."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from texbench.data.manifest import ORIGIN_COLUMN
+from texbench.experiment.result import DECIMALS
+from texbench.files import csv_bytes
+
+Row = Mapping[str, Any]
+
+
+class Optimistic(float):
+    """A number that is known to be too high. It is shown with a star."""
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    #: A row may lack columns.
+    rows: Sequence[Row]
+    decimals: int = DECIMALS
+
+    def records(self, origin: str) -> list[dict[str, Any]]:
+        return [
+            {**{name: _plain(row.get(name), self.decimals) for name in self.columns}, ORIGIN_COLUMN: origin}
+            for row in self.rows
+        ]
+
+    def csv(self, origin: str | None) -> bytes:
+        """With a last column that says where the data came from, if `origin` does."""
+        heading, last = ([ORIGIN_COLUMN], [origin]) if origin else ([], [])
+        rows = ([*(_cell(row.get(name), self.decimals) for name in self.columns), *last] for row in self.rows)
+        return csv_bytes([[*self.columns, *heading], *rows])
+
+
+@dataclass(frozen=True)
+class Display:
+    """A table for people, in the terminal or on the page. Its first `labels` columns are words."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+    note: str = ""
+
+    def text(self) -> str:
+        from tabulate import tabulate
+
+        align = ["left"] * self.labels + ["right"] * (len(self.header) - self.labels)
+        body = tabulate(self.rows, self.header, disable_numparse=True, colalign=align if self.rows else None)
+        return "\n".join(filter(None, [self.title, body, self.note]))
+
+
+def shown(value: Any, decimals: int = 2, signed: bool = False) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{round(value, decimals) + 0:{'+' * signed}.{decimals}f}" + "*" * isinstance(value, Optimistic)
+
+
+def _plain(value: Any, decimals: int) -> Any:
+    if isinstance(value, float):
+        return round(float(value), decimals) + 0 if math.isfinite(value) else None
+    return value
+
+
+def _cell(value: Any, decimals: int) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, float):
+        return value
+    # A Decimal keeps its trailing zeros, and is not taken for text that needs guarding.
+    return None if math.isnan(value) else value if math.isinf(value) else Decimal(shown(float(value), decimals))

@@ -1,0 +1,55 @@
+"""A folder's images and masks, and what has been inferred about them."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from texbench.data.folders import images_under
+from texbench.errors import UserError
+
+ROLES = ("path", "label", "patient", "frame", "split", "mask")
+_MASK_FOLDERS = ("mask", "masks")
+_MASK_ENDING = re.compile(r"[ _.-]mask$", re.IGNORECASE)
+
+
+@dataclass
+class Inventory:
+    folder: Path
+    #: A manifest row for each image, with paths relative to the folder.
+    rows: list[dict[str, str]]
+    #: Where each role's values came from, and anything else that the user should check.
+    sources: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def fill(self, role: str, values: list[str], source: str) -> None:
+        self.sources[role] = source
+        for row, value in zip(self.rows, values, strict=True):
+            row[role] = value
+
+
+def take_inventory(folder: Path) -> Inventory:
+    paths = [PurePosixPath(file.relative_to(folder).as_posix()) for file in images_under(folder)]
+    masks = set(filter(_is_mask, paths))
+    images = [path for path in paths if path not in masks]
+    if not images:
+        raise UserError(f"{folder}: it holds no PNG, JPEG, TIFF, BMP or .dcm image. Name the folder that does.")
+    inventory = Inventory(folder, [{"path": str(path)} for path in images])
+    mask_of = {_pairing_key(mask): str(mask) for mask in masks}
+    paired = [mask_of.get(_pairing_key(image), "") for image in images]
+    if all(paired) and len(mask_of) == len(masks):
+        inventory.fill("mask", paired, "files named like the images, with `mask` in their folder or at their end")
+    elif masks:
+        inventory.notes.append(
+            f"{len(masks)} files such as {min(masks)} look like masks, but do not pair up with the images. "
+            "They are left out; to use them, add a `mask` column to the manifest."
+        )
+    return inventory
+
+
+def _is_mask(path: PurePosixPath) -> bool:
+    return bool(_MASK_ENDING.search(path.stem)) or any(part.lower() in _MASK_FOLDERS for part in path.parent.parts)
+
+
+def _pairing_key(path: PurePosixPath) -> tuple[str, ...]:
+    folders = (part for part in path.parent.parts if part.lower() not in (*_MASK_FOLDERS, "image", "images"))
+    return (*folders, _MASK_ENDING.sub("", path.stem))

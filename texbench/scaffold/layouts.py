@@ -1,0 +1,86 @@
+"""What the names of folders and files say about the images."""
+
+import re
+from collections import defaultdict
+from pathlib import PurePosixPath
+
+from texbench.errors import UserError, listing, refuse, suggest
+from texbench.scaffold.inventory import Inventory
+from texbench.text import folded
+
+PATTERN_ROLES = ("label", "patient", "frame", "split")
+VALIDATION_SPLITS = ("val", "valid", "validation")
+_SPLITS = {"train", "training", "test", "testing", *VALIDATION_SPLITS}
+_MOST_CLASS_FOLDERS = 12
+_HOW = r"Say where they are with --sheet FILE, or with --pattern such as '(?P<label>[^/]+)/(?P<patient>[^_]+)_'."
+
+Level = list[str]
+
+
+def apply_pattern(inventory: Inventory, pattern: str) -> None:
+    try:
+        expression = re.compile(pattern)
+    except re.error as error:
+        raise UserError(f"--pattern {pattern}: {error}. Write a regular expression, in single quotes.") from None
+    if not expression.groupindex:
+        raise UserError(f"--pattern {pattern}: it has no named group. Add one such as (?P<patient>[^_]+).")
+    refuse(
+        f"--pattern: the group {name!r} has no meaning. {suggest(name, PATTERN_ROLES)}"
+        for name in expression.groupindex
+        if name not in PATTERN_ROLES
+    )
+    paths = [row["path"] for row in inventory.rows]
+    # On the name alone where that will do, so that `[^_]+` cannot run on into the folders.
+    names = [path.rpartition("/")[2] for path in paths]
+    matches = [expression.search(each) for each in (names if any(map(expression.search, names)) else paths)]
+    refuse(
+        f"{inventory.folder / path}: --pattern does not find {listing(expression.groupindex)} in it. "
+        "Widen the pattern, or move the file."
+        for path, match in zip(paths, matches, strict=True)
+        if not (match and all(match.groupdict().values()))
+    )
+    for role in expression.groupindex:
+        inventory.fill(role, [match[role] for match in matches if match], "--pattern")
+
+
+def folder_levels(inventory: Inventory) -> list[Level]:
+    """Each image's folder at each depth at which images differ, and which no known role explains."""
+    folders = [PurePosixPath(row["path"]).parent.parts for row in inventory.rows]
+    if len({len(each) for each in folders}) > 1:
+        return []
+    known = [[row[role] for row in inventory.rows] for role in inventory.sources]
+    return [[*level] for level in zip(*folders, strict=True) if len(set(level)) > 1 and [*level] not in known]
+
+
+def apply_folders(inventory: Inventory) -> None:
+    """Fill in the roles that are still unknown. Folders are taken for patients only beside class folders."""
+    levels = folder_levels(inventory)
+    for level in [each for each in levels if set(map(folded, each)) <= _SPLITS]:
+        levels.remove(level)
+        if "split" not in inventory.sources:
+            inventory.fill("split", level, "folder names")
+    if "label" in inventory.sources:
+        return
+    levels.sort(key=lambda level: len(set(level)))
+    if not 1 <= len(levels) <= 2 or len(set(levels[0])) > _MOST_CLASS_FOLDERS:
+        raise UserError(f"{inventory.folder}: {_obstacle(inventory, levels)}, so the labels are unknown. {_HOW}")
+    inventory.fill("label", levels[0], "folder names")
+    if len(levels) == 2 and "patient" not in inventory.sources:
+        inventory.fill("patient", levels[1], "folder names")
+        labels_of = defaultdict(set)
+        for label, patient in zip(*levels, strict=True):
+            labels_of[patient].add(label)
+        if mixed := [patient for patient, labels in labels_of.items() if len(labels) > 1]:
+            inventory.notes.append(
+                f"The patient folders {listing(mixed)} occur with more than one class, and each name is taken to "
+                "be one person. If the folders are not patients, or are different people, correct the manifest."
+            )
+
+
+def _obstacle(inventory: Inventory, levels: list[Level]) -> str:
+    by_depth = {row["path"].count("/"): row["path"] for row in inventory.rows}
+    if len(by_depth) > 1:
+        return f"its images lie at different depths, such as {by_depth[min(by_depth)]} and {by_depth[max(by_depth)]}"
+    if len(levels) > 2:
+        return f"it has {len(levels)} levels of folders, as in {inventory.rows[0]['path']}"
+    return f"its {len(set(levels[0]))} folders are too many for classes" if levels else "it has no class folders"
