@@ -1,0 +1,1 @@
+"""Slow, obvious twins of the fast code. They share nothing with it."""

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.preprocessing import KernelCenterer
+from sklearn.svm import SVC
+
+from tests.support import simulated_histograms
+from texbench.classifiers import Svm
+from texbench.classifiers.base import Model
+from texbench.validation.modes import cross_validate, fit, make_folds, predict
+from texbench.validation.protocols import Setting
+from texbench.validation.selection import Selection
+from texbench.validation.splits import balanced_folds
+from texbench.workers import SERIAL
+
+
+def scikit_learn(features, labels, train, test, kernel, cost):
+    """Predicted classes and decision values."""
+    shares = np.hstack([each / each.sum(axis=1, keepdims=True) for each in features.blocks.values()])
+    roots = np.sqrt(shares)
+    if kernel == "intersection":
+        products = np.minimum(shares[:, None], shares[train]).sum(axis=2)
+    elif kernel == "rbf":
+        products = np.exp(-cdist(roots, roots[train], "sqeuclidean") / (2 * roots[train].var(axis=0).sum()))
+    else:
+        products = roots @ roots[train].T
+    products = KernelCenterer().fit(products[train]).transform(products)
+    products /= products[train].diagonal().mean()
+    svc = SVC(C=cost, kernel="precomputed", class_weight="balanced", break_ties=True).fit(products[train], labels[train])
+    return svc.predict(products[test]), svc.decision_function(products[test])
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "intersection"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_decisions_equal_scikit_learn(kernel, classes):
+    features, subjects = simulated_histograms(0, patients=60, effect=0.6, classes=classes)
+    train = np.flatnonzero((subjects.patients < 40) & ((subjects.labels > 0) | (subjects.patients < 20)))
+    test = np.arange(120, 180)
+    learner = Svm(kernel=kernel).bind(features.take(train), SERIAL)
+    ours = predict(learner, subjects.labels[train], classes, Model((0, 1, 2, 3), 1.0, 0), features.take(test))
+    predicted, decisions = scikit_learn(features, subjects.labels, train, test, kernel, 1.0)
+    assert ours.classes.tolist() == predicted.tolist()
+    np.testing.assert_allclose(ours.scores[:, 1] if classes == 2 else ours.scores, decisions, atol=3e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_cost_is_chosen_on_inner_folds_of_patients(seed):
+    features, subjects = simulated_histograms(seed, effect=0.5)
+    inner, scores = balanced_folds(subjects.patients, subjects.labels, 5, [0]), {}
+    for cost in (0.1, 1, 10, 100):
+        predicted = np.zeros(len(subjects), int)
+        for fold in range(5):
+            predicted[inner == fold] = scikit_learn(features, subjects.labels, inner != fold, inner == fold, "linear", cost)[0]
+        scores[cost] = round(balanced_accuracy_score(subjects.labels, predicted), 9)
+    model = fit(Svm().bind(features, SERIAL), subjects, "patient", Selection(), 0)
+    assert model.parameter == max(scores, key=scores.get)
+    assert model.inner_score == pytest.approx(max(scores.values()))
+
+
+def test_lopo_on_a_balanced_cohort_agrees_with_five_folds():
+    features, subjects = simulated_histograms(1, patients=60, effect=0.7)
+    # A large common part makes the histograms as alike as those of one organ, which is what breaks an unscaled SVM.
+    features.blocks.update({name: counts + 20_000 for name, counts in features.blocks.items()})
+    learner, aucs = Svm().bind(features, SERIAL), []
+    for count in (None, 5):
+        folds = make_folds(subjects, Setting("any", "inner", "patient", "patient", count), 0)
+        aucs.append(cross_validate(learner, subjects, folds, "patient", Selection(), 0).outcomes.rates(1)["auc"])
+    assert min(aucs) > 0.8 and abs(aucs[0] - aucs[1]) < 0.05
