@@ -84,7 +84,11 @@ class Study:
                 path = f"images/p{patient}_{image}.png"
                 save_image(folder / path, texture([patient, image], 0.6 + 0.08 * label + 0.02 * (patient % 5)))
                 self.rows.append({"path": path, "label": classes[label], "patient": f"p{patient}"})
-        self.config = {"dataset": {"manifest": "manifest.csv", "positive": classes[1]}, "scales": [1, 2], "statistics": "none"}
+        self.config = {
+            "dataset": {"manifest": "manifest.csv", "positive": classes[1]},
+            "scales": [1, 2],
+            "statistics": "none",
+        }
         self.save()
 
     @property
@@ -117,7 +121,9 @@ class Study:
 
 def outcome_of(result):
     """What must not change when the same study is written down in another way."""
-    return result.cohort.fingerprint, [(each.key, each.numbers, each.outcomes.scores.tolist()) for each in result.estimates]
+    return result.cohort.fingerprint, [
+        (each.key, each.numbers, each.outcomes.scores.tolist()) for each in result.estimates
+    ]
 
 
 def simulated_histograms(seed, patients=24, images=3, blocks=4, effect=1.0, classes=2, pixels=400):

@@ -65,7 +65,14 @@ def assert_equals_plain_method(cohort, by, count, inner_by, choices, jobs=1):
     np.testing.assert_allclose(found.outcomes.scores, scores, atol=1e-6)
 
 
-@given(cohorts(st.integers(8, 24)), UNITS, st.sampled_from([None, None, 2, 5]), UNITS | st.none(), CHOICES, st.integers(1, 2))
+@given(
+    cohorts(st.integers(8, 24)),
+    UNITS,
+    st.sampled_from([None, None, 2, 5]),
+    UNITS | st.none(),
+    CHOICES,
+    st.integers(1, 2),
+)
 @settings(max_examples=150)
 def test_engine_equals_the_plain_method(cohort, by, count, inner_by, choices, jobs):
     assert_equals_plain_method(cohort, by, count, inner_by, choices, jobs)
@@ -81,7 +88,9 @@ def test_more_than_128_blocks_do_not_overflow():
     features, subjects = simulated_histograms(0, patients=6, images=2, blocks=140, effect=0.1)
     choices = {"votes": "balanced", "criterion": "accuracy", "max_blocks": None, "ks": range(1, 4)}
     check = given(st.just(choices))(
-        lambda each: assert_equals_plain_method((list(features.blocks.values()), subjects), "patient", None, "image", each)
+        lambda each: assert_equals_plain_method(
+            (list(features.blocks.values()), subjects), "patient", None, "image", each
+        )
     )
     check()
 
@@ -122,12 +131,19 @@ def test_votes_equal_scikit_learn(k):
 
 def test_tables_are_standardised_inside_each_training_fold():
     _, subjects = simulated_histograms(0, patients=20)
-    values = np.random.default_rng(0).standard_t(2, (60, 4)) * [1, 1000, 0.001, 0] + subjects.labels[:, None] * [1, 0, 0, 0]
+    values = np.random.default_rng(0).standard_t(2, (60, 4)) * [1, 1000, 0.001, 0] + subjects.labels[:, None] * [
+        1,
+        0,
+        0,
+        0,
+    ]
     folds = make_folds(subjects, Setting("kfold", "inner", "patient", "patient", 4), 0)
     learner = Knn(k=5, votes="majority").bind(Measurements("table", list("abcd"), values), SERIAL)
     ours = cross_validate(learner, subjects, folds, "patient", Sfs(), 0).outcomes.scores
     for held_out in (folds.held_out_by == fold for fold in range(4)):
-        theirs = make_pipeline(StandardScaler(), KNeighborsClassifier(5)).fit(values[~held_out], subjects.labels[~held_out])
+        theirs = make_pipeline(StandardScaler(), KNeighborsClassifier(5)).fit(
+            values[~held_out], subjects.labels[~held_out]
+        )
         np.testing.assert_allclose(ours[held_out], theirs.predict_proba(values[held_out]), atol=1e-6)
 
 
@@ -138,6 +154,8 @@ def test_balanced_votes_find_a_rare_class():
     folds = make_folds(rare, Setting("lopo", "inner", "patient", "patient"), 0)
     sensitivity = {}
     for votes in ("balanced", "majority"):
-        found = cross_validate(Knn(k=15, votes=votes).bind(features.take(rows), SERIAL), rare, folds, "patient", Selection(), 0)
+        found = cross_validate(
+            Knn(k=15, votes=votes).bind(features.take(rows), SERIAL), rare, folds, "patient", Selection(), 0
+        )
         sensitivity[votes] = found.outcomes.rates(1)["sensitivity"]
     assert sensitivity["balanced"] > sensitivity["majority"] + 0.3

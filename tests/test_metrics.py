@@ -33,7 +33,9 @@ def test_two_class_rates_and_roc_equal_scikit_learn(seed):
 @given(st.integers(0, 1000))
 def test_rates_of_more_classes_equal_scikit_learn(seed):
     found = outcomes(seed, 4)
-    assert found.rates(None)["auc"] == pytest.approx(metrics.roc_auc_score(found.labels, found.scores, multi_class="ovr"))
+    assert found.rates(None)["auc"] == pytest.approx(
+        metrics.roc_auc_score(found.labels, found.scores, multi_class="ovr")
+    )
     assert (found.confusion == metrics.confusion_matrix(found.labels, found.predicted)).all()
 
 

@@ -69,7 +69,9 @@ def test_eltp_equals_the_reference(image, ring, alpha, beta):
 
 @given(images(), rings, st.sampled_from(["joint", "concatenate"]))
 def test_clbp_equals_the_reference(image, ring, combine):
-    assert fast("clbp", *image, **ring, combine=combine) == joined(slow.clbp(slow.Plane.of(*image), **ring, combine=combine))
+    assert fast("clbp", *image, **ring, combine=combine) == joined(
+        slow.clbp(slow.Plane.of(*image), **ring, combine=combine)
+    )
 
 
 @given(images())
@@ -77,7 +79,12 @@ def test_rank_equals_the_reference(image):
     assert fast("rank", *image) == joined(slow.rank(slow.Plane.of(*image)))
 
 
-@given(images(), st.sampled_from(["glcm", "gld"]), st.sampled_from([2, 7, 256, 300]), st.sampled_from([(0, 255), (1, 40000)]))
+@given(
+    images(),
+    st.sampled_from(["glcm", "gld"]),
+    st.sampled_from([2, 7, 256, 300]),
+    st.sampled_from([(0, 255), (1, 40000)]),
+)
 def test_pair_operators_equal_the_reference(image, kind, levels, grey_range):
     expected = getattr(slow, kind)(slow.Plane.of(*image), levels, grey_range)
     assert fast(kind, *image, levels=levels, range=grey_range) == joined(expected)
@@ -88,7 +95,9 @@ def test_brief_equals_the_reference(image, bits, threshold):
     options = {"patch": 9, "bits": bits, "threshold": threshold}
     sigma = noise_level(*image)
     assert sigma == pytest.approx(slow.noise(*image), rel=1e-4, abs=1e-5)
-    expected = slow.brief(slow.Plane.of(*image), fitted("brief", Picture.of(*image), **options).pairs, threshold * sigma)
+    expected = slow.brief(
+        slow.Plane.of(*image), fitted("brief", Picture.of(*image), **options).pairs, threshold * sigma
+    )
     assert fast("brief", *image, **options) == joined(expected)
 
 
@@ -118,7 +127,12 @@ def test_block_names():
     picture = Picture.of(np.zeros((30, 30, 3), np.uint8))
     assert list(fitted("lbp", picture).blocks())[2:4] == ["red.s3", "green.s1"]
     assert list(fitted("eltp", picture).blocks().items())[1] == ("red.s1.vertical", 116)
-    assert list(fitted("glcm", picture, channels=["green"]).blocks()) == ["green.0", "green.45", "green.90", "green.135"]
+    assert list(fitted("glcm", picture, channels=["green"]).blocks()) == [
+        "green.0",
+        "green.45",
+        "green.90",
+        "green.135",
+    ]
 
 
 @pytest.mark.parametrize("kind", ["lbp", "elbp"])
@@ -141,7 +155,10 @@ def test_lbp_equals_scikit_image_away_from_ties():
     theirs = local_binary_pattern(pixels, 8, 1)
     assert len(clear) > 400
     for y, x in clear:
-        assert np.argmax(fast("lbp", pixels[y - 1 : y + 2, x - 1 : x + 2].copy(), scales=1, mapping="none")) == theirs[y, x]
+        assert (
+            np.argmax(fast("lbp", pixels[y - 1 : y + 2, x - 1 : x + 2].copy(), scales=1, mapping="none"))
+            == theirs[y, x]
+        )
 
 
 def test_glcm_gives_haralicks_example():

@@ -27,7 +27,9 @@ def scikit_learn(features, labels, train, test, kernel, cost):
         products = roots @ roots[train].T
     products = KernelCenterer().fit(products[train]).transform(products)
     products /= products[train].diagonal().mean()
-    svc = SVC(C=cost, kernel="precomputed", class_weight="balanced", break_ties=True).fit(products[train], labels[train])
+    svc = SVC(C=cost, kernel="precomputed", class_weight="balanced", break_ties=True).fit(
+        products[train], labels[train]
+    )
     return svc.predict(products[test]), svc.decision_function(products[test])
 
 
@@ -51,7 +53,9 @@ def test_cost_is_chosen_on_inner_folds_of_patients(seed):
     for cost in (0.1, 1, 10, 100):
         predicted = np.zeros(len(subjects), int)
         for fold in range(5):
-            predicted[inner == fold] = scikit_learn(features, subjects.labels, inner != fold, inner == fold, "linear", cost)[0]
+            predicted[inner == fold] = scikit_learn(
+                features, subjects.labels, inner != fold, inner == fold, "linear", cost
+            )[0]
         scores[cost] = round(balanced_accuracy_score(subjects.labels, predicted), 9)
     model = fit(Svm().bind(features, SERIAL), subjects, "patient", Selection(), 0)
     assert model.parameter == max(scores, key=scores.get)

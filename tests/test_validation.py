@@ -22,12 +22,18 @@ def fold_outcome(learner, subjects, folds, inner_by, fold, flipped):
     return found.models[fold], found.outcomes.predicted[held_out].tolist(), found.outcomes.scores[held_out].tolist()
 
 
-@pytest.mark.parametrize("classifier", [Knn(), Knn(votes="majority"), Svm(C=[1, 10])], ids=["balanced", "majority", "svm"])
-@pytest.mark.parametrize("by, count, inner_by", [("patient", None, "patient"), ("patient", 3, "image"), ("image", 4, "patient")])
+@pytest.mark.parametrize(
+    "classifier", [Knn(), Knn(votes="majority"), Svm(C=[1, 10])], ids=["balanced", "majority", "svm"]
+)
+@pytest.mark.parametrize(
+    "by, count, inner_by", [("patient", None, "patient"), ("patient", 3, "image"), ("image", 4, "patient")]
+)
 @pytest.mark.parametrize("table", [False, True])
 def test_held_out_labels_inform_neither_selection_nor_predictions(classifier, by, count, inner_by, table):
     features, subjects = simulated_histograms(0, patients=12, blocks=3, effect=0.5)
-    learner = classifier.bind(Measurements("t", list("abcdefgh"), features.blocks["b0"] * 1.0) if table else features, SERIAL)
+    learner = classifier.bind(
+        Measurements("t", list("abcdefgh"), features.blocks["b0"] * 1.0) if table else features, SERIAL
+    )
     folds = make_folds(subjects, Setting("any", "inner", by, inner_by, count), 0)
     for fold in range(3):
         true, flipped = (fold_outcome(learner, subjects, folds, inner_by, fold, each) for each in (False, True))
@@ -36,8 +42,13 @@ def test_held_out_labels_inform_neither_selection_nor_predictions(classifier, by
 
 def test_held_out_labels_do_inform_outer_mode():
     features, subjects = simulated_histograms(0, patients=12, blocks=3, effect=0.5)
-    folds, learner = make_folds(subjects, Setting("kfold", "outer", "patient", None, 3), 0), Knn().bind(features, SERIAL)
-    assert fold_outcome(learner, subjects, folds, None, 0, False) != fold_outcome(learner, subjects, folds, None, 0, True)
+    folds, learner = (
+        make_folds(subjects, Setting("kfold", "outer", "patient", None, 3), 0),
+        Knn().bind(features, SERIAL),
+    )
+    assert fold_outcome(learner, subjects, folds, None, 0, False) != fold_outcome(
+        learner, subjects, folds, None, 0, True
+    )
 
 
 def test_test_rows_inform_neither_constants_nor_the_model(study):
@@ -52,7 +63,10 @@ def test_test_rows_inform_neither_constants_nor_the_model(study):
 
 def test_cross_validation_uses_only_the_train_rows(study):
     result = study.with_split().run()
-    assert [(each.setting.protocol, each.numbers["images"]) for each in result.estimates] == [("lopo", 24), ("distinct", 8)]
+    assert [(each.setting.protocol, each.numbers["images"]) for each in result.estimates] == [
+        ("lopo", 24),
+        ("distinct", 8),
+    ]
 
 
 def test_defaults_are_nested_and_patient_wise(study):
@@ -72,11 +86,23 @@ def test_optimistic_settings_are_known(study):
 @pytest.mark.parametrize("selection", ["none", {"type": "sfs", "max_blocks": 2}])
 def test_every_operator_works_with_both_classifiers_and_every_protocol(tmp_path, selection):
     study = Study(tmp_path, patients=8).with_split().add_column("frame", lambda index: index)
-    operators = ["lbp", "elbp", "eltp", "clbp", "rank", "brief", "glcm", "gld", {"type": "union", "of": ["lbp", "glcm"]}]
+    operators = [
+        "lbp",
+        "elbp",
+        "eltp",
+        "clbp",
+        "rank",
+        "brief",
+        "glcm",
+        "gld",
+        {"type": "union", "of": ["lbp", "glcm"]},
+    ]
     protocols = [{"type": kind, "mode": ["inner", "outer"]} for kind in ("loocv", "lopo", "lofo")]
     protocols += [{"type": "kfold", "folds": 3, "repeats": 2}, "distinct"]
     classifiers = ["knn", {"type": "svm", "C": 1}]
-    result = study.run(operators=operators, classifier=classifiers, protocols=protocols, selection=selection, channels="green")
+    result = study.run(
+        operators=operators, classifier=classifiers, protocols=protocols, selection=selection, channels="green"
+    )
     assert len(result.estimates) == 9 * 2 * 8
     assert all(np.isfinite(list(each.rates.values())).all() for each in result.estimates)
     assert np.mean([each.rates["auc"] for each in result.estimates]) > 0.6

@@ -3,7 +3,7 @@
 import unicodedata
 from pathlib import Path
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from texbench.errors import UserError
 
@@ -23,13 +23,10 @@ def read_bytes(file: Path, most: int, what: str) -> bytes:
 
 
 def read_text(file: Path, most: int, what: str) -> str:
-    data = read_bytes(file, most, what)
-    text = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False
-    ).best()
-    if text is None:
-        raise UserError(f"{file}: this {what} is not text that texbench can read. Save it as UTF-8.")
-    return str(text)
+    # A byte order mark decides, and then the first encoding that fits. Libraries that guess from the language
+    # misread a lone accent in a list of file names.
+    data = read_bytes(file, most, what) or b"\n"
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def folded(name: str) -> str:

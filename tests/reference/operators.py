@@ -27,7 +27,8 @@ class Plane:
         for y, x in self.values:
             if all((y + dy, x + dx) in self.values for kernel in kernels for dy, dx in kernel):
                 found[y, x] = [
-                    sum(weight * self.values[y + dy, x + dx] for (dy, dx), weight in kernel.items()) for kernel in kernels
+                    sum(weight * self.values[y + dy, x + dx] for (dy, dx), weight in kernel.items())
+                    for kernel in kernels
                 ]
         return found
 

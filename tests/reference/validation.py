@@ -17,7 +17,9 @@ class PlainKnn:
     def vote(self, nearest, k):
         """The winning class, and each class's share of the votes."""
         sizes, voters = Counter(self.labels[row] for row in nearest), [self.labels[row] for row in nearest[:k]]
-        votes = {label: Fraction(voters.count(label), sizes[label] if self.votes == "balanced" else 1) for label in voters}
+        votes = {
+            label: Fraction(voters.count(label), sizes[label] if self.votes == "balanced" else 1) for label in voters
+        }
         winner = next(label for label in voters if votes[label] == max(votes.values()))
         return winner, {label: each / sum(votes.values()) for label, each in votes.items()}
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator
 
 from texbench.classifiers import CLASSIFIERS
 from texbench.classifiers.base import Classifier
@@ -52,24 +52,31 @@ class Config(Options):
     report: Report = Field(default_factory=Report)
     expect: Annotated[Expect | None, BeforeValidator(lambda value: _as_expect(value))] = None
 
-    @model_validator(mode="after")
-    def _parts_agree(self) -> Self:
-        _refuse_repeats(
-            (folded(each.name) for each in self.operators), "two operators are called {!r}. Give one a `name`."
-        )
-        _refuse_repeats(
-            (folded(each.title) for each in self.classifier), "two classifiers are called {!r}. Give one a `name`."
-        )
-        settings = (setting for protocol in self.protocols or () for setting in protocol.settings())
-        _refuse_repeats((setting.title for setting in settings), "`protocols` lists {!r} twice. Remove one.")
-        images = [each.name for each in self.operators if isinstance(each, Operator)]
-        for union in self.operators:
+    @field_validator("operators")
+    @classmethod
+    def _operators_agree(cls, sources: tuple[FeatureSource, ...]) -> tuple[FeatureSource, ...]:
+        _refuse_repeats((folded(each.name) for each in sources), "two operators are called {!r}. Give one a `name`.")
+        images = [each.name for each in sources if isinstance(each, Operator)]
+        for union in sources:
             for name in union.of if isinstance(union, Union) else ():
                 if folded(name) not in map(folded, images):
-                    raise ValueError(
-                        f"union {union.name}: no image operator is called {name!r}. {suggest(name, images)}"
-                    )
-        return self
+                    cause = f"no image operator is called {name!r}"
+                    raise ValueError(f"union {union.name}: {cause}. {suggest(name, images)}")
+        return sources
+
+    @field_validator("classifier")
+    @classmethod
+    def _classifiers_differ(cls, classifiers: tuple[Classifier, ...]) -> tuple[Classifier, ...]:
+        titles = (folded(each.title) for each in classifiers)
+        _refuse_repeats(titles, "two classifiers are called {!r}. Give one a `name`.")
+        return classifiers
+
+    @field_validator("protocols")
+    @classmethod
+    def _settings_differ(cls, protocols: tuple[Protocol, ...] | None) -> tuple[Protocol, ...] | None:
+        titles = (setting.title for protocol in protocols or () for setting in protocol.settings())
+        _refuse_repeats(titles, "{!r} is listed twice. Remove one.")
+        return protocols
 
     def with_shared_options(self, source: FeatureSource) -> FeatureSource:
         """An operator with the config's channels and scales, where it has none of its own."""

@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, SerializeAsAny, TypeAdapter, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    SerializeAsAny,
+    TypeAdapter,
+    model_serializer,
+    model_validator,
+)
 
 from texbench.data.simulated import SIMULATIONS, Simulation
 from texbench.options import Choice, ConfigPath, Many, Options, by_type, is_off
@@ -21,6 +29,11 @@ class Columns(Options):
     frame: OptionalColumn = "frame"
     split: OptionalColumn = "split"
     mask: OptionalColumn = "mask"
+
+    @model_serializer
+    def _only_those_named(self) -> dict[str, str | None]:
+        # A column that is named must exist, so the defaults cannot be written out.
+        return {role: name for role, name in self if role in self.model_fields_set}
 
 
 class Bounds(Options):

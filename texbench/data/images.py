@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -27,6 +27,7 @@ MOST_PIXELS = 80_000_000
 MOST_FILE_BYTES = 1024 * 2**20
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".dcm")
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP")
+_WHITE_IS_ZERO, _SEPARATE_PLANES = 0, 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,10 +109,25 @@ def _decode_image(data: bytes, file: Path) -> tuple[Array, str]:
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
         if pixels is None:
             raise OSError("the pixels cannot be decoded")
+        if header.format == "TIFF":
+            pixels = _as_viewed(pixels, header, file)
     if pixels.dtype not in (np.uint8, np.uint16):
         raise UserError(f"{file}: its pixels are of type {pixels.dtype}. Convert them to unsigned 8 or 16 bits.")
     kind = "JPEG" if header.format == "MPO" else str(header.format)
     return (pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, pixels)), kind
+
+
+def _as_viewed(pixels: Array, tiff: Any, file: Path) -> Array:
+    """OpenCV silently misreads three kinds of TIFF."""
+    from PIL import ExifTags, ImageOps
+
+    if pixels.dtype == np.uint8:
+        # It multiplies colours by their alpha.
+        return np.array(ImageOps.exif_transpose(tiff))[..., 2::-1].copy() if tiff.mode == "RGBA" else pixels
+    if pixels.ndim == 3 and tiff.tag_v2.get(ExifTags.Base.PlanarConfiguration) == _SEPARATE_PLANES:
+        raise UserError(f"{file}: it holds 16-bit colours in separate planes. Save it interleaved, or as PNG.")
+    inverted = tiff.tag_v2.get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO
+    return ~pixels if inverted and pixels.dtype == np.uint16 else pixels
 
 
 def _decode_mask(data: bytes, file: Path) -> Array:

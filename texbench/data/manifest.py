@@ -77,11 +77,8 @@ def _samples(
     kept = _kept_rows(sheet, options, findings)
     classes = {folded(label): name for name, labels in options.labels.items() for label in labels}
     label_names, patient_names = usual_spellings(columns["label"]), usual_spellings(columns.get("patient", ()))
-    if respelt := sorted({each for each in columns.get("patient", ()) if patient_names[folded(each)] != each}):
-        findings.warnings.append(
-            f"{sheet.file}: patients {listing(map(repr, respelt))} are also written in another letter case. "
-            "Each counts as one patient; rename them if they are different people."
-        )
+    if "patient" in columns:
+        findings.warnings += _respelt_patients(sheet, options.columns.patient or "")
     root, samples = options.root or sheet.file.parent, []
     for index in range(len(sheet.rows)):
         row, place = {role: cells[index] for role, cells in columns.items()}, sheet.place(index)
@@ -108,6 +105,16 @@ def _samples(
         fix = "Loosen `where`." if sheet.rows else "Add a row for each image."
         findings.problems.append(f"{sheet.file}: no row is left to use. {fix}")
     return samples
+
+
+def _respelt_patients(sheet: Sheet, column: str) -> Iterable[str]:
+    typed = sheet.as_typed(column)
+    usual = usual_spellings(typed)
+    if respelt := sorted(each for each in set(typed) if usual[folded(each)] != each and each.strip()):
+        yield (
+            f"{sheet.file}: patients {listing(map(repr, respelt))} are also written in another letter case or "
+            "with other spaces. Each counts as one patient; rename them if they are different people."
+        )
 
 
 def _columns(sheet: Sheet, options: Listing) -> dict[str, list[str]]:

@@ -27,7 +27,7 @@ Row = tuple[int, list[str]]
 class Sheet:
     file: Path
     header: list[str]
-    #: Each row's number as an editor or a spreadsheet shows it, and its cells as trimmed text.
+    #: Each row's number as an editor or a spreadsheet shows it, and its cells as they were typed.
     numbers: list[int]
     rows: list[tuple[str, ...]]
 
@@ -35,6 +35,9 @@ class Sheet:
         return folded(name) in map(folded, self.header)
 
     def column(self, name: str) -> list[str]:
+        return [unguarded(cell.strip()) for cell in self.as_typed(name)]
+
+    def as_typed(self, name: str) -> list[str]:
         matches = [index for index, title in enumerate(self.header) if folded(title) == folded(name)]
         if not matches:
             raise UserError(f"{self.file}: there is no column {name!r}. {suggest(name, filter(None, self.header))}")
@@ -74,7 +77,7 @@ def read_sheet(file: Path, titles: Iterable[str], what: str, fix: str) -> Sheet:
     for rows in _readings(file, what):
         top = list(islice(rows, _MOST_TITLE_ROWS))
         for position, (_, cells) in enumerate(top):
-            filled = list(filter(None, cells))
+            filled = list(filter(None, map(str.strip, cells)))
             widest = max(widest, filled, key=len)
             found = len(keys.intersection(map(folded, cells)))
             if found and (found, len(filled) > 1) > best[0]:
@@ -85,7 +88,9 @@ def read_sheet(file: Path, titles: Iterable[str], what: str, fix: str) -> Sheet:
         )
         raise UserError(f"{file}: no header row names {' or '.join(map(repr, wanted[:3]))}. {seen} {fix}")
     (_, header), *first_rows = best[1]
-    return _sheet(file, header, (row for part in (first_rows, best[2]) for row in part))
+    return _sheet(
+        file, [unguarded(title.strip()) for title in header], (row for part in (first_rows, best[2]) for row in part)
+    )
 
 
 def _sheet(file: Path, header: list[str], rows: Iterator[Row]) -> Sheet:
@@ -93,12 +98,12 @@ def _sheet(file: Path, header: list[str], rows: Iterator[Row]) -> Sheet:
     for number, cells in rows:
         if isinstance(cells, _Unreadable):
             raise UserError(f"{file}, row {number}: {cells.cause}. Look for a quotation mark that is never closed.")
-        if any(cells[width:]):
+        if "".join(cells[width:]).strip():
             problems.append(
                 f"{file}, row {number}: it has more cells than the header has columns ({width}). "
                 "Put quotation marks around any cell that holds the delimiter."
             )
-        elif any(cells):
+        elif "".join(cells).strip():
             sheet.numbers.append(number)
             sheet.rows.append((*cells[:width], *[""] * (width - len(cells))))
         if len(sheet.rows) + len(problems) > MOST_ROWS:
@@ -131,12 +136,13 @@ def _readings(file: Path, what: str) -> list[Iterator[Row]]:
 
 def _text_rows(text: str, delimiter: str) -> Iterator[Row]:
     lines = (line.group() for line in re.finditer(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text))
-    reader, number = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1
+    # Spaces stay, for the warning about patient ids, unless they might hide an opening quotation mark.
+    reader, number = csv.reader(lines, delimiter=delimiter, skipinitialspace=' "' in text), 1
     try:
         for cells in reader:
             if reader.line_num > number and _swallows_rows(cells, delimiter):
                 raise csv.Error(f"one cell runs on to row {reader.line_num}")
-            yield number, [unguarded(cell.strip()) for cell in cells]
+            yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
         yield number, _Unreadable(error)
@@ -149,4 +155,4 @@ def _swallows_rows(cells: list[str], delimiter: str) -> bool:
 
 
 def _cell_text(cell: object) -> str:
-    return unguarded(str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip())
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

@@ -17,7 +17,7 @@ from texbench.text import folded
 from texbench.validation.modes import make_folds
 from texbench.validation.protocols import Setting
 
-MOST_BINS = 2**24
+MOST_BINS = 2**23
 MOST_CLASSES = 100
 _RESHAPE = "Add patients, merge classes with `labels`, or leave the class out with `where`."
 
@@ -147,6 +147,11 @@ def empty_block_warnings(operator: str, features: Features, samples: Sequence[Sa
             f"operator {operator} counted no pixel in some blocks of {listing(samples[row].path for row in empty)}. "
             "Widen the masks, or use smaller `scales`."
         )
+
+
+def blank_warnings(cohort: Cohort) -> Iterator[str]:
+    if blank := [sample.path for sample, facts in zip(cohort.samples, cohort.facts, strict=True) if facts.blank]:
+        yield f"{listing(blank)}: of one flat colour, and scored like any other image. Remove the rows if they are not wanted."
 
 
 def size_warnings(cohort: Cohort, config: Config) -> Iterator[str]:

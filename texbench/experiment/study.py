@@ -139,7 +139,7 @@ def check(config: Config, runtime: Runtime, validating: bool = True, extract_ear
         config, _image_operators(fitted), settings, len(samples), patients, len(cohort.classes), runtime.workers.jobs
     )
     refuse(memory_problems(needed, checks.source_name(config)))
-    findings.warnings += checks.size_warnings(cohort, config)
+    findings.warnings += [*checks.size_warnings(cohort, config), *checks.blank_warnings(cohort)]
     return Plan(config.model_copy(update={"operators": fitted}), cohort, findings, needed, images, tables)
 
 

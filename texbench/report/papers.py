@@ -23,7 +23,13 @@ _TITLES = {
 
 def paper_tables(result: Result) -> dict[str, Table]:
     timings = [
-        {"operator": each.operator, "classifier": each.classifier, "protocol": each.setting.protocol, "mode": each.setting.mode, "seconds": each.seconds}
+        {
+            "operator": each.operator,
+            "classifier": each.classifier,
+            "protocol": each.setting.protocol,
+            "mode": each.setting.mode,
+            "seconds": each.seconds,
+        }
         for each in result.timings
     ]
     return {

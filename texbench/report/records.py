@@ -47,6 +47,7 @@ def results(result: Result) -> Table:
 def counts(cohort: Cohort, findings: Findings) -> Table:
     """Images and patients by class: in each split, and left out for each reason."""
     groups = {split: [each for each in cohort.samples if each.split == split] for split in ("train", "test")}
+    groups = groups if groups["test"] else {"all": groups["train"]}
     groups |= {f"left out: {reason}": samples for reason, samples in sorted(findings.left_out.items())}
     rows, names = [], {folded(name): name for name in cohort.classes}
     for group, samples in groups.items():

@@ -76,7 +76,7 @@ def apply_sheet(inventory: Inventory, sheet: Sheet, named: Mapping[str, str]) ->
     for position, title in enumerate(sheet.header):
         if folded(title) not in used:
             for image, (_, row) in zip(inventory.rows, pairs, strict=True):
-                image[title] = sheet.rows[row][position]
+                image[title] = sheet.rows[row][position].strip()
 
 
 def _titles(role: str, named: Mapping[str, str]) -> list[str]:

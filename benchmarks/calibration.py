@@ -1,0 +1,172 @@
+"""How well the intervals, the paired tests and the shortcut flags hold, on simulated histograms.
+
+The truth of a cohort is the rate, on 1,500 fresh patients, of the model fitted on the whole cohort.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import click
+import joblib
+import numpy as np
+from tabulate import tabulate
+
+from texbench.arrays import Array
+from texbench.classifiers import Knn, Svm
+from texbench.data.cohort import Subjects
+from texbench.experiment.validating import Method, Task
+from texbench.features.matrices import Histograms, Measurements
+from texbench.metrics import RATES, Measure
+from texbench.stats.comparisons import compare
+from texbench.stats.controls import SHORTCUTS, run_controls
+from texbench.stats.intervals import Spread, spreads
+from texbench.stats.resampling import HALVINGS
+from texbench.validation.modes import fit, make_folds, pooled, score_distinct
+from texbench.validation.protocols import Setting
+from texbench.validation.selection import Selection, Sfs
+from texbench.workers import SERIAL
+
+BLOCKS, BINS, PIXELS, FRESH_PATIENTS = 9, 16, 2000, 1500
+EFFECTS = {"none": 0.0, "medium": 0.4, "strong": 0.75}
+#: What disease does to each block. Some blocks say much, and some nothing.
+_PATTERN = np.random.default_rng(0).normal(size=(BLOCKS, BINS)) * np.linspace(1.5, 0, BLOCKS)[:, None]
+LOPO = Setting("lopo", "inner", "patient", "patient")
+KFOLD = Setting("kfold", "inner", "patient", "patient", 10)
+DISTINCT = Setting("distinct", "inner", "patient", "patient")
+
+
+@dataclass(frozen=True)
+class Cell:
+    setting: Setting
+    #: In the cohort; or, for distinct sets, in each class of the test set.
+    patients: int
+    signal: str
+    classifier: str = "knn"
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Two operators that are equally good by construction, and the truth of each."""
+
+    spreads: list[dict[Measure, Spread]]
+    truths: list[dict[Measure, float]]
+
+
+CELLS = [
+    *(Cell(LOPO, patients, signal) for patients in (30, 87) for signal in EFFECTS),
+    Cell(KFOLD, 60, "medium", "svm"),
+    *(Cell(DISTINCT, patients, signal) for patients in (6, 10, 20) for signal in EFFECTS),
+]
+
+
+def draw_patients(random: np.random.Generator, healthy: int, diseased: int) -> Subjects:
+    """As in the celiac paper's Table 1: 2.3 images of a healthy patient on average, and 7.5 of a diseased one."""
+    labels = np.arange(2).repeat([healthy, diseased])
+    patients = random.permutation(np.arange(len(labels)).repeat(1 + random.poisson(np.array([1.35, 6.5])[labels])))
+    return Subjects(labels[patients], 2, patients, np.arange(len(patients)))
+
+
+def table1_patients(random: np.random.Generator, patients: int) -> Subjects:
+    diseased = round(patients * 21 / 87)
+    return draw_patients(random, patients - diseased, diseased)
+
+
+def draw_histograms(
+    random: np.random.Generator, subjects: Subjects, effect: float, operators: int = 2
+) -> list[Histograms]:
+    """The operators see the same severity of disease in a patient, each through noise of its own."""
+    count = subjects.patients.max() + 1
+    severity = effect * (subjects.labels + 0.3 * random.normal(size=count)[subjects.patients])
+    found = []
+    for _ in range(operators):
+        noise = 0.8 * random.normal(size=(count, BLOCKS, BINS))[subjects.patients]
+        noise += 0.6 * random.normal(size=noise.shape)
+        counts = random.poisson(PIXELS / BINS * np.exp(0.2 * (noise + severity[:, None, None] * _PATTERN)))
+        found.append(Histograms({str(block): counts[:, block].astype(np.uint32) for block in range(BLOCKS)}))
+    return found
+
+
+def run_trial(cell: Cell, seed: Sequence[int]) -> Trial:
+    random, effect, distinct = np.random.default_rng(seed), EFFECTS[cell.signal], cell.setting == DISTINCT
+    train = table1_patients(random, 40 if distinct else cell.patients)
+    test = draw_patients(random, cell.patients, cell.patients)
+    # The fresh patients have the class mix of those who are scored, on which plain accuracy depends.
+    fresh = draw_patients(random, *[FRESH_PATIENTS // 2] * 2) if distinct else _like(random, train)
+    classifier, selection = (Knn(), Sfs()) if cell.classifier == "knn" else (Svm(), Selection())
+    trial = Trial([], [])
+    for own, tested, new in zip(*(draw_histograms(random, each, effect) for each in (train, test, fresh)), strict=True):
+        method = Method(classifier.bind(own, SERIAL), selection, train, test, tested, 1, seed[-1])
+        halves = [Task(method, cell.setting, "half", index).run() for index in range(0 if distinct else 2 * HALVINGS)]
+        trial.spreads.append(spreads(pooled(method.validate(cell.setting)), 1, halves))
+        model = fit(method.learner, train, "patient", selection, method.seed)
+        trial.truths.append(score_distinct(method.learner, train, model, fresh, new).outcomes.measures(1))
+    return trial
+
+
+def _like(random: np.random.Generator, cohort: Subjects) -> Subjects:
+    diseased = round(FRESH_PATIENTS * len(set(cohort.patients[cohort.labels == 1])) / len(set(cohort.patients)))
+    return draw_patients(random, FRESH_PATIENTS - diseased, diseased)
+
+
+def coverage_and_width(trials: Sequence[Trial], measure: Measure) -> tuple[float, float]:
+    """The share of intervals that hold the truth, and their mean width over 3.92 sd of the error."""
+    rows = [
+        (spread[measure].value, *spread[measure].interval(), truth[measure])
+        for trial in trials
+        for spread, truth in zip(trial.spreads, trial.truths, strict=True)
+    ]
+    value, low, high, true = np.array(rows).T
+    return ((low <= true) & (true <= high)).mean(), (high - low).mean() / (3.92 * (value - true).std())
+
+
+def false_differences(trials: Sequence[Trial], measure: Measure) -> float:
+    differences = (compare({index: each[measure] for index, each in enumerate(trial.spreads)}) for trial in trials)
+    return float(np.mean([difference.p_holm <= 0.05 for [difference] in differences]))
+
+
+def is_flagged(seed: Sequence[int]) -> bool:
+    """Whether shortcuts that follow the patient, and not the class, raise a flag."""
+    random = np.random.default_rng(seed)
+    subjects = table1_patients(random, 30 + 57 * (seed[-1] % 2))
+    count = subjects.patients.max() + 1
+    values: list[Array] = [random.integers(0, 4, (count, 2))[subjects.patients] * 1.0]
+    values.append(random.normal(size=(count, 30))[subjects.patients] + 0.3 * random.normal(size=(len(subjects), 30)))
+    features = [Measurements(name, [], each) for name, each in zip(SHORTCUTS, values, strict=True)]
+    return any(
+        each.flagged for each in run_controls(features, subjects, make_folds(subjects, LOPO, 0), seed[-1], SERIAL)
+    )
+
+
+def tables(studied: dict[Cell, Sequence[Trial]]) -> Iterator[str]:
+    header = ["protocol", "patients", "signal", "true balanced accuracy", *RATES, "false differences"]
+    for level in ("image", "patient"):
+        rows = []
+        for cell, trials in studied.items():
+            measures = [Measure(rate, level) for rate in RATES]
+            truth = np.mean([each.truths[0][measures[3]] for each in trials])
+            cells = ["{:.1%}, {:.2f}x".format(*coverage_and_width(trials, measure)) for measure in measures]
+            false = max(false_differences(trials, measure) for measure in measures[3:])
+            name = f"{cell.setting.split_title}, {cell.classifier}"
+            rows.append([name, cell.patients, cell.signal, f"{truth:.2f}", *cells, f"{false:.1%}"])
+        yield f"By {level}: coverage, and width over the ideal\n\n{tabulate(rows, header, 'github', disable_numparse=True)}\n"
+
+
+@click.command()
+@click.option("--cohorts", default=300, show_default=True, help="For each cell.")
+@click.option("--seed", default=2, show_default=True)
+def main(cohorts: int, seed: int) -> None:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    with joblib.Parallel(-1) as parallel:
+        studied = {
+            cell: parallel(joblib.delayed(run_trial)(cell, [seed, index, cohort]) for cohort in range(cohorts))
+            for index, cell in enumerate(CELLS)
+        }
+        flags = parallel(joblib.delayed(is_flagged)([seed, cohort]) for cohort in range(2 * cohorts))
+    click.echo(f"{cohorts} simulated cohorts for each cell, with two operators each.\n")
+    click.echo("\n".join(tables(studied)))
+    click.echo(f"A shortcut was flagged in {sum(flags)} of {len(flags)} simulated cohorts with no class signal.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,114 @@
+import pickle
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sklearn
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+import texbench
+from tests.support import ROOT, cli, csv_files, load_image, outcome_of, refusal
+from texbench import SfsKnn, TextureFeatures, UserError
+
+
+def code_blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_a_path_a_dict_and_the_command_line_agree(study, capsys):
+    from_dict = texbench.run({**study.config, "dataset": {"manifest": study.manifest, "positive": "sick"}})
+    assert not Path("results").exists()
+    assert outcome_of(texbench.run(str(study.file), out="api")) == outcome_of(from_dict)
+    assert capsys.readouterr() == ("", "")
+    cli("run", study.file, "--out", "command")
+    assert csv_files("api") == csv_files("command")
+    with pytest.raises(UserError, match="Did you mean 'dataset'"):
+        texbench.run({"datset": {}})
+
+
+def test_the_pipeline_equals_nested_lopo(study):
+    result = study.run(operators="elbp")
+    samples = result.cohort.samples
+    files, labels, patients = ([getattr(each, name) for each in samples] for name in ("path", "label", "patient"))
+    pipeline = clone(make_pipeline(TextureFeatures({"type": "elbp", "scales": [1, 2]}), SfsKnn(block_size=58)))
+    with sklearn.config_context(enable_metadata_routing=True):
+        shares = cross_val_predict(
+            pipeline,
+            [study.folder / file for file in files],
+            labels,
+            params={"groups": patients},
+            cv=LeaveOneGroupOut(),
+            method="predict_proba",
+        )
+    np.testing.assert_allclose(shares[:, 0], result.estimates[0].outcomes.scores[:, 1], atol=2e-6)
+
+
+def test_arrays_work_with_groups_and_with_other_estimators(study):
+    images = np.array([load_image(study.image(row)) for row in range(32)])
+    labels, patients = (np.array([row[name] for row in study.rows]) for name in ("label", "patient"))
+    ours = make_pipeline(TextureFeatures("eltp"), SfsKnn(116, k=(1, 5)))
+    scores = cross_val_score(
+        ours, images, labels, groups=patients, cv=LeaveOneGroupOut(), params={"sfsknn__groups": patients}
+    )
+    assert len(scores) == 16 and scores.mean() > 0.6
+    theirs = make_pipeline(TextureFeatures(normalize=True), LogisticRegression(C=1e4)).fit(images, labels)
+    assert pickle.loads(pickle.dumps(theirs)).score(images, labels) > 0.9
+    assert theirs[0].get_feature_names_out()[58] == "red.s2/0"
+
+
+def test_misuse_is_named():
+    with pytest.raises(UserError, match=r"X\[0\]: the array is float64"):
+        TextureFeatures().fit([np.zeros((30, 30))])
+    with pytest.raises(UserError, match="raw counts"):
+        SfsKnn(2).fit(np.full((4, 2), 0.5), [0, 1, 0, 1])
+    with pytest.raises(UserError, match="block_size"):
+        SfsKnn(58).fit(np.ones((4, 60), int), [0, 1, 0, 1])
+
+
+def test_the_documented_python_examples_run(study):
+    study.file.rename(study.folder / "my_study.yaml")
+    script = "\n".join(code_blocks("python.md", "python")[:2])
+    done = subprocess.run([sys.executable, "-c", script], cwd=study.folder, capture_output=True, text=True)
+    assert done.returncode == 0 and "lbp" in done.stdout, done.stderr
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Install a module with the documented entry point, as pip would."""
+
+    def installed(source):
+        [entry_point] = code_blocks("python.md", "toml")[0].replace('"', "").splitlines()[1:]
+        (record := tmp_path / "site" / "my_texture-1.dist-info").mkdir(parents=True)
+        (record / "METADATA").write_text("Metadata-Version: 2.1\nName: my-texture\nVersion: 1\n")
+        (record / "entry_points.txt").write_text(f"[texbench.operators]\n{entry_point}\n")
+        (tmp_path / "site" / "my_texture.py").write_text(source)
+        monkeypatch.syspath_prepend(tmp_path / "site")
+        return source
+
+    yield installed
+    sys.modules.pop("my_texture", None)
+
+
+def test_the_documented_plug_in_runs_fits_and_predicts(study, install):
+    install(code_blocks("python.md", "python")[2])
+    result = study.run(operators=["lbp", {"type": "edges", "bins": 24}])
+    assert result.find(operator="edges")[0].rates["auc"] > 0.7
+    cli("fit", study.file, "--operator", "edges", "--out", "my.model")
+    assert "32 predictions" in cli("predict", "my.model", study.manifest, "--out", "new.csv").stdout
+
+
+def test_a_plug_in_that_miscounts_is_refused(study, install):
+    install(code_blocks("python.md", "python")[2].replace("minlength=self.bins", "minlength=self.bins + 1"))
+    assert "non-negative integers" in refusal("run", study.save(operators="edges"))
+
+
+def test_a_broken_plug_in_harms_only_its_own_users(study, install):
+    install("raise RuntimeError('broken')")
+    assert study.run().estimates
+    assert "failed to load" in study.refusal(operators="edges")
