@@ -10,7 +10,7 @@ operators:
   - {type: elbp, compare: "<="}
   - {type: eltp, alpha: 0.1}
 
-# The paper's choices. texbench's own defaults are balanced votes, balanced accuracy and inner_by: patient.
+# The paper's choices. texbench's own defaults are weighted votes, balanced accuracy and inner_by: patient.
 classifier: {type: knn, k: {min: 1, max: 25}, votes: majority}
 selection: {type: sfs, max_blocks: 10, criterion: accuracy}
 protocols:

@@ -28,7 +28,7 @@ def test_only_the_dataset_is_required_and_paths_start_at_the_config(load, tmp_pa
     assert (config.name, config.dataset.manifest) == ("my", tmp_path / "labels.csv")
     assert (config.operators[0].type, config.classifier[0].votes, config.statistics.intervals) == (
         "lbp",
-        "balanced",
+        "weighted",
         True,
     )
 

@@ -38,10 +38,10 @@ def cohorts(draw, rows):
 UNITS = st.sampled_from(["image", "frame", "patient"])
 CHOICES = st.fixed_dictionaries(
     {
-        "votes": st.sampled_from(["balanced", "majority"]),
+        "votes": st.sampled_from(["weighted", "balanced", "majority"]),
         "criterion": st.sampled_from(["accuracy", "balanced_accuracy"]),
         "max_blocks": st.sampled_from([None, 1, 10, 10]),
-        "ks": st.sampled_from([range(1, 2), range(1, 6), range(3, 8), range(1, 26), range(62, 65)]),
+        "ks": st.sampled_from([range(1, 2), range(1, 6), range(3, 8), range(1, 26), range(58, 61)]),
     }
 )
 
@@ -147,15 +147,27 @@ def test_tables_are_standardised_inside_each_training_fold():
         np.testing.assert_allclose(ours[held_out], theirs.predict_proba(values[held_out]), atol=1e-6)
 
 
-def test_balanced_votes_find_a_rare_class():
+@pytest.mark.parametrize("k", [2, 5, {"min": 1, "max": 25}], ids=str)
+def test_default_votes_score_chance_on_noise_with_equal_classes(k):
+    # `votes: balanced` scores up to 75% here, by winning every tied vote for the held-out class.
+    rates = []
+    for seed in range(30):
+        features, subjects = simulated_histograms(seed, patients=60, images=1, effect=0)
+        folds = make_folds(subjects, Setting("lopo", "inner", "patient", "patient"), 0)
+        found = cross_validate(Knn(k=k).bind(features, SERIAL), subjects, folds, "patient", Sfs(), 0).outcomes.rates(1)
+        rates.append([found["balanced_accuracy"], found["auc"]])
+    assert np.mean(rates, axis=0) == pytest.approx([0.5, 0.5], abs=0.04)
+
+
+def test_votes_divided_by_class_size_find_a_rare_class():
     features, subjects = simulated_histograms(4, patients=200, images=1, effect=0.5)
     rows = np.flatnonzero((subjects.labels == 0) | (subjects.patients < 24))
     rare = replace(subjects.take(rows), patients=np.arange(len(rows)))
     folds = make_folds(rare, Setting("lopo", "inner", "patient", "patient"), 0)
     sensitivity = {}
-    for votes in ("balanced", "majority"):
+    for votes in ("weighted", "balanced", "majority"):
         found = cross_validate(
             Knn(k=15, votes=votes).bind(features.take(rows), SERIAL), rare, folds, "patient", Selection(), 0
         )
         sensitivity[votes] = found.outcomes.rates(1)["sensitivity"]
-    assert sensitivity["balanced"] > sensitivity["majority"] + 0.3
+    assert min(sensitivity["weighted"], sensitivity["balanced"]) > sensitivity["majority"] + 0.3

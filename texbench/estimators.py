@@ -95,7 +95,7 @@ class SfsKnn(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         block_size: int | Sequence[int] = 58,
         *,
         k: int | tuple[int, int] = (1, 25),
-        votes: str = "balanced",
+        votes: str = "weighted",
         max_blocks: int | None = 10,
         criterion: str = "balanced_accuracy",
         n_jobs: int | None = None,

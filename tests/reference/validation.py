@@ -12,15 +12,19 @@ class PlainKnn:
         self.similarity = [[[sum(map(min, a, b)) for b in block] for a in block] for block in shares]
 
     def nearest(self, query, training, subset):
-        return sorted(training, key=lambda row: (-sum(self.similarity[block][query][row] for block in subset), row))
+        """Each training row with its similarity, nearest first."""
+        pairs = [(row, sum(self.similarity[block][query][row] for block in subset)) for row in training]
+        return sorted(pairs, key=lambda pair: (-pair[1], pair[0]))
 
     def vote(self, nearest, k):
         """The winning class, and each class's share of the votes."""
-        sizes, voters = Counter(self.labels[row] for row in nearest), [self.labels[row] for row in nearest[:k]]
-        votes = {
-            label: Fraction(voters.count(label), sizes[label] if self.votes == "balanced" else 1) for label in voters
-        }
-        winner = next(label for label in voters if votes[label] == max(votes.values()))
+        sizes, voters = Counter(self.labels[row] for row, _ in nearest), [self.labels[row] for row, _ in nearest[:k]]
+        votes, heads = dict.fromkeys(voters, 0), Counter(voters if self.votes == "weighted" else [])
+        for row, similarity in nearest[:k]:
+            weight = similarity - nearest[: k + 1][-1][1] if self.votes == "weighted" else 1
+            votes[self.labels[row]] += Fraction(weight, 1 if self.votes == "majority" else sizes[self.labels[row]])
+        winner = max(voters, key=lambda label: (votes[label], heads[label]))
+        votes = votes if any(votes.values()) else heads
         return winner, {label: each / sum(votes.values()) for label, each in votes.items()}
 
     def score(self, rows, predicted):

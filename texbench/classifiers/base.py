@@ -83,8 +83,9 @@ class Predictions:
 
     classes: Array
     scores: Array
-    #: From kNN: each row's voters, nearest first, padded with -1.
+    #: From kNN: each row's voters, nearest first, padded with -1; and the weights of their votes.
     neighbours: Array | None = None
+    weights: Array | None = None
 
 
 class Learner(Protocol):

@@ -18,7 +18,7 @@ from texbench.options import Choice, Options
 from texbench.simd import MASK_LANES
 from texbench.workers import Workers
 
-K = Annotated[int, Field(ge=1, le=MASK_LANES)]
+K = Annotated[int, Field(ge=1, le=60)]
 #: Spare neighbours in a shared list. A fold that holds out more of them searches again on its own.
 _SPARES = 8
 
@@ -42,7 +42,9 @@ class KRange(Options):
 class Knn(Classifier):
     type: Literal["knn"] = "knn"
     k: KRange = Field(default_factory=KRange)
-    votes: Choice[Literal["balanced", "majority"]] = "balanced"
+    # Whole votes divided by class size leak: the held-out class is the smaller one in training, so it wins the ties.
+    # Weighted votes have no ties to win.
+    votes: Choice[Literal["weighted", "balanced", "majority"]] = "weighted"
     parameter = "k"
     selects_by_default = True
 
@@ -99,6 +101,7 @@ class KnnLearner:
             chosen[fold, model.blocks] = True
         ks = np.array([model.parameter for model in models], np.int64)
         neighbours, winners = np.full((len(fold_of_query), ks.max()), -1), np.zeros_like(fold_of_query)
+        weights = np.zeros(neighbours.shape, np.int64)
 
         def vote(tile: slice) -> None:
             if new is None:
@@ -106,23 +109,27 @@ class KnnLearner:
             else:
                 near = similarity.of(new[tile] if isinstance(new, np.ndarray) else new.take(tile))
             scratch = new_scratch(rows, near.shape[2], int(chosen.sum(axis=1).max()))
-            knn_kernels.vote(near, fold_of_query[tile], chosen, ks, rows, scratch, neighbours[tile], winners[tile])
+            found = neighbours[tile], weights[tile], winners[tile]
+            knn_kernels.vote(near, fold_of_query[tile], chosen, ks, rows, scratch, *found)
 
         if new is None:
             similarity.prepare()
         self._workers.split(vote, tiles(len(fold_of_query), similarity, self._workers))
         sizes = rows.sizes[fold_of_query] if rows.balanced else np.ones(folds.classes)
-        return Predictions(winners, vote_shares(neighbours, folds.labels, sizes), neighbours)
+        return Predictions(winners, vote_shares(neighbours, weights, folds.labels, sizes), neighbours, weights)
 
     def _rows(self, folds: Folds, units: Array) -> Rows:
         labels, units, held_out_by = (each.astype(np.int32) for each in (folds.labels, units, folds.held_out_by))
-        return Rows(labels, units, held_out_by, folds.training_sizes, self._options.votes == "balanced")
+        votes = self._options.votes
+        return Rows(labels, units, held_out_by, folds.training_sizes, votes != "majority", votes == "weighted")
 
 
-def vote_shares(neighbours: Array, labels: Array, sizes: Array) -> Array:
+def vote_shares(neighbours: Array, weights: Array, labels: Array, sizes: Array) -> Array:
     """Each class's share of a row's votes, after dividing them by `sizes`, which ends in an axis of classes."""
-    voters = np.where(neighbours < 0, -1, labels[neighbours])
-    votes = (voters[..., None] == np.arange(sizes.shape[-1])).sum(axis=1) / np.maximum(sizes, 1)
+    voters = np.where(neighbours < 0, -1, labels[neighbours]) == np.arange(sizes.shape[-1])[:, None, None]
+    votes = (voters * weights).sum(axis=2).T / np.maximum(sizes, 1)
+    # Voters that are no nearer than the next row have no weight, and are simply counted.
+    votes = np.where(votes.any(axis=1, keepdims=True), votes, voters.sum(axis=2).T)
     return votes / votes.sum(axis=1, keepdims=True)
 
 
@@ -142,7 +149,7 @@ def _plan_step(rows: Rows, chosen: Array, candidates: Array, k: int) -> Step:
         chosen=chosen[active[firsts]],
         candidates=candidates[active[firsts]],
         only_fold=np.where(members == 1, active[firsts], -1),
-        depth=np.minimum(k + np.minimum(most_held_out, _SPARES), MASK_LANES),
+        depth=np.minimum(k + rows.weighted + np.minimum(most_held_out, _SPARES), MASK_LANES),
         most_held_out=most_held_out,
         first_group=np.searchsorted(keys[:, 0], np.arange(len(firsts) + 1)),
         group_sizes=rows.sizes[active[examples]],

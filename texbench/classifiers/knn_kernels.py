@@ -28,6 +28,8 @@ from texbench.simd import (
 )
 
 SHORTLIST = 2 * MASK_LANES
+#: More than twice any head count, which therefore decides only votes that are tied.
+_OUTWEIGHS_HEADS = 4 * MASK_LANES
 
 
 class Rows(NamedTuple):
@@ -36,7 +38,9 @@ class Rows(NamedTuple):
     held_out_by: Array
     #: Training rows by (fold, class).
     sizes: Array
+    #: Whether votes are divided by class size, and whether they are weighted by nearness.
     balanced: bool
+    weighted: bool
 
 
 class Step(NamedTuple):
@@ -72,10 +76,12 @@ class Scratch(NamedTuple):
     values: Array
     columns: Array
     taken: Array
-    #: A neighbour list, its classes, and those that one fold keeps.
+    #: A neighbour list, its classes and similarities, and those that one fold keeps.
     neighbours: Array
     voters: Array
+    nearness: Array
     kept: Array
+    kept_nearness: Array
     #: Class sizes: for the current vote, of the query's unit, and of that unit's part in each fold.
     #: The last column of `overlap` says for which query, counted from 1, the row holds.
     sizes: Array
@@ -106,7 +112,9 @@ def new_scratch(rows: Rows, width: int, blocks: int) -> Scratch:
         taken=np.zeros(SHORTLIST, np.uint8),
         neighbours=np.zeros(SHORTLIST, np.int32),
         voters=np.zeros(SHORTLIST, np.int32),
+        nearness=np.zeros(SHORTLIST, np.int64),
         kept=np.zeros(SHORTLIST, np.int32),
+        kept_nearness=np.zeros(SHORTLIST, np.int64),
         sizes=np.ones(classes, np.int64),
         unit_sizes=np.zeros(classes, np.int64),
         overlap=np.zeros((folds, classes + 1), np.int64),
@@ -198,22 +206,38 @@ def _nearest(base: Array, added: Array, depth: int, scratch: Scratch, out: Array
 
 
 @helper
-def _loses(label: int, voters: Array, length: int, sizes: Array) -> int:
-    """A mask whose bit k - 1 says that `label` does not win the vote of the first k voters."""
+def _loses(label: int, voters: Array, nearness: Array, length: int, sizes: Array, weighted: bool) -> int:
+    """A mask whose bit k - 1 says that `label` does not win the vote of the first k of `length` listed rows."""
     lost = 0
     for rival in range(len(sizes)):
         if rival == label:
             continue
-        # Votes are divided by class size; cross-multiplied, that is exact. The odd start settles ties.
-        gain, loss, margin = 2 * sizes[rival], -2 * sizes[label], -1
+        # The odd start settles ties in favour of the nearer class.
+        heads, lead, total = -1, 0, 0
         for place in range(length):
             if voters[place] == label or voters[place] == rival:
-                margin = 1 if voters[place] == label else -1
+                heads = 1 if voters[place] == label else -1
                 break
+        # Votes are divided by class size; cross-multiplied, that is exact.
+        gain, loss = _OUTWEIGHS_HEADS * sizes[rival], -_OUTWEIGHS_HEADS * sizes[label]
         for place in range(length):
-            margin += (gain if voters[place] == label else 0) + (loss if voters[place] == rival else 0)
-            lost |= (margin >> 63) & (1 << place)
+            ours, theirs = voters[place] == label, voters[place] == rival
+            lead += (gain if ours else 0) + (loss if theirs else 0)
+            if weighted:
+                # One more voter adds the step down to the next row to the weight of every voter so far.
+                total += lead * (nearness[place] - nearness[np.uint64(min(place + 1, length - 1))])
+                heads += 2 * (np.int64(ours) - np.int64(theirs))
+            lost |= (((total if weighted else lead) + heads) >> 63) & (1 << place)
     return lost
+
+
+@helper
+def _read_list(listed: Array, length: int, rows: Rows, scratch: Scratch, voters: Array, nearness: Array) -> None:
+    """The classes and similarities of the rows that `_nearest` has just listed."""
+    totals = scratch.sums[TOTAL]
+    for place in range(length):
+        row = np.uint64(listed[place])
+        voters[place], nearness[place] = rows.labels[row], totals[row]
 
 
 @helper
@@ -278,17 +302,16 @@ def _loses_in_fold(
     query: int, fold: int, added: Array, listed: int, depth: int, k: int, rows: Rows, scratch: Scratch
 ) -> int:
     """The query's vote without the rows that the fold holds out."""
-    kept, length = scratch.kept, 0
+    kept, nearness, length, reach = scratch.kept, scratch.kept_nearness, 0, k + rows.weighted
     for place in range(listed):
-        kept[np.uint64(length)] = scratch.voters[place]
+        kept[np.uint64(length)], nearness[np.uint64(length)] = scratch.voters[place], scratch.nearness[place]
         length += rows.held_out_by[np.uint64(scratch.neighbours[place])] != fold
-    if length < k and listed >= depth:
+    if length < reach and listed >= depth:
         _bar(scratch.sums[BASE], rows.held_out_by, fold, scratch.barred, scratch.sums[FOLD_BASE])
-        length = _nearest(scratch.sums[FOLD_BASE], added, k, scratch, kept)
-        for place in range(length):
-            kept[place] = rows.labels[kept[place]]
+        length = _nearest(scratch.sums[FOLD_BASE], added, reach, scratch, kept)
+        _read_list(kept, length, rows, scratch, kept, nearness)
     _set_vote_sizes(rows.sizes[fold], rows, scratch, fold, query)
-    return _loses(rows.labels[query], kept, min(length, k), scratch.sizes)
+    return _loses(rows.labels[query], kept, nearness, min(length, reach), scratch.sizes, rows.weighted) & (1 << k) - 1
 
 
 @kernel
@@ -300,6 +323,7 @@ def count_errors(
     A fold's errors are its group's, plus its own corrections in `by_fold`.
     """
     base, neighbours, voters, touched = scratch.sums[BASE], scratch.neighbours, scratch.voters, scratch.touched
+    reach, every_k = k + rows.weighted, (1 << k) - 1
     for query in range(first, first + len(similarities)):
         blocks, label, own_fold = similarities[query - first], rows.labels[query], rows.held_out_by[query]
         always_touched = _leave_out_unit(query, rows, scratch)
@@ -314,20 +338,21 @@ def count_errors(
                 if not step.candidates[branch, block]:
                     continue
                 listed = _nearest(base, blocks[block], depth, scratch, neighbours)
-                agreed = True
+                _read_list(neighbours, listed, rows, scratch, voters, scratch.nearness)
+                agreed, length = True, min(listed, reach)
                 for place in range(listed):
-                    voters[place] = rows.labels[np.uint64(neighbours[place])]
                     agreed &= voters[place] == label
                 if agreed and listed >= k + step.most_held_out[branch]:
                     continue
                 for group in range(step.first_group[branch], step.first_group[branch + 1]):
                     _set_vote_sizes(step.group_sizes[group], rows, scratch, only_fold, query)
-                    scratch.wrong[group] = 0 if agreed else _loses(label, voters, min(listed, k), scratch.sizes)
+                    lost = 0 if agreed else _loses(label, voters, scratch.nearness, length, scratch.sizes, rows.weighted)
+                    scratch.wrong[group] = lost & every_k
                     _add_bits(scratch.wrong[group], 1, by_group[group, block, label])
                 if only_fold >= 0:
                     continue
                 count = always_touched
-                for place in range(min(listed, k)):
+                for place in range(length):
                     fold = rows.held_out_by[np.uint64(neighbours[place])]
                     touched[count] = fold
                     count += step.branch_of_fold[fold] == branch
@@ -352,19 +377,23 @@ def vote(
     rows: Rows,
     scratch: Scratch,
     neighbours: Array,
+    weights: Array,
     winners: Array,
 ) -> None:
-    """Each query's neighbours and winning class, among the training rows of its fold."""
-    base, voters = scratch.sums[BASE], scratch.voters
+    """Each query's neighbours, their weights and the winning class, among the training rows of its fold."""
+    base, voters, nearness = scratch.sums[BASE], scratch.voters, scratch.nearness
     for query in range(len(similarities)):
         fold = folds[query]
         _add_blocks(scratch.sums[ALLOWED], similarities[query], chosen[fold], base)
         _bar(base, rows.held_out_by, fold, scratch.barred, base)
-        k = min(ks[fold], _nearest(base, scratch.nothing, ks[fold], scratch, voters))
+        reach = ks[fold] + rows.weighted
+        listed = min(reach, _nearest(base, scratch.nothing, reach, scratch, scratch.neighbours))
+        _read_list(scratch.neighbours, listed, rows, scratch, voters, nearness)
+        k = min(ks[fold], listed)
         for place in range(k):
-            neighbours[query, place] = voters[place]
-            voters[place] = rows.labels[voters[place]]
+            neighbours[query, place] = scratch.neighbours[place]
+            weights[query, place] = nearness[place] - nearness[listed - 1] if rows.weighted else 1
         sizes = rows.sizes[fold] if rows.balanced else scratch.sizes
         for label in range(len(sizes)):
-            if sizes[label] and not _loses(label, voters, k, sizes) >> (k - 1) & 1:
+            if sizes[label] and not _loses(label, voters, nearness, listed, sizes, rows.weighted) >> (k - 1) & 1:
                 winners[query] = label

@@ -17,6 +17,8 @@ FULL_BLOCK = 2**24
 #: Beyond this, similarities are computed again at each step, in tiles.
 MOST_STORED_BYTES = 1280 * 2**20
 TILE_BYTES = 128 * 2**20
+#: For one standard deviation. Rows more than 4,096 apart are equally far.
+_DISTANCE_STEPS = 2**18
 
 
 class Similarity(Protocol):
@@ -119,6 +121,5 @@ class Euclidean:
         lengths = (self._vectors**2).sum(axis=1)
         squared = np.maximum((queries**2).sum(axis=1)[:, None] + lengths - 2 * queries @ self._vectors.T, 0)
         out = np.zeros((len(queries), 1, padded(self.references)), np.int32)
-        # The bits of non-negative floats sort as the floats do.
-        out[:, 0, : self.references] = np.float32(np.inf).view(np.int32) - squared.astype(np.float32).view(np.int32)
+        out[:, 0, : self.references] = np.maximum(2**30 - np.rint(np.sqrt(squared) * _DISTANCE_STEPS), 0)
         return out

@@ -49,14 +49,22 @@ class Standardised:
         if new is not None:
             return parts[0]
         in_order = np.argsort(np.argsort(folds.held_out_by, kind="stable"))
-        classes, scores = (np.concatenate([vars(part)[name] for part in parts]) for name in ("classes", "scores"))
-        lists = [part.neighbours for part in parts if part.neighbours is not None]
-        width = max((each.shape[1] for each in lists), default=0)
-        lists = [np.pad(each, ((0, 0), (0, width - each.shape[1])), constant_values=-1) for each in lists]
-        return Predictions(classes[in_order], scores[in_order], np.concatenate(lists)[in_order] if lists else None)
+        fields = zip(*(vars(part).values() for part in parts), strict=True)
+        return Predictions(*(_stacked(arrays)[in_order] for arrays in fields if arrays[0] is not None))
 
     def _scaler(self, folds: Folds, fold: int) -> Callable[[Array], Array]:
         training = self._features.values[folds.training_rows(fold)]
         # A column that is constant in training says nothing, whatever it holds elsewhere.
         centre, spread = training.mean(axis=0), np.where(np.ptp(training, axis=0) > 0, training.std(axis=0), np.inf)
         return lambda values: on_grid(np.clip((values - centre) / spread, -_FARTHEST, _FARTHEST))
+
+
+def _stacked(arrays: Sequence[Array]) -> Array:
+    """Folds choose different k, so their lists of voters are padded to one length."""
+    if arrays[0].ndim == 1:
+        return np.concatenate(arrays)
+    stacked, start = np.full((sum(map(len, arrays)), max(each.shape[1] for each in arrays)), -1, arrays[0].dtype), 0
+    for each in arrays:
+        stacked[start : start + len(each), : each.shape[1]] = each
+        start += len(each)
+    return stacked

@@ -109,11 +109,11 @@ def _samples(
 
 def _respelt_patients(sheet: Sheet, column: str) -> Iterable[str]:
     typed = sheet.as_typed(column)
-    usual = usual_spellings(typed)
-    if respelt := sorted(each for each in set(typed) if usual[folded(each)] != each and each.strip()):
+    spellings = Counter(map(folded, set(typed)))
+    if respelt := sorted(each for each in set(typed) if spellings[folded(each)] > 1 and each.strip()):
         yield (
-            f"{sheet.file}: patients {listing(map(repr, respelt))} are also written in another letter case or "
-            "with other spaces. Each counts as one patient; rename them if they are different people."
+            f"{sheet.file}: patients {listing(map(repr, respelt))} differ only in letter case or spaces, "
+            "so they count as the same. Rename them if they are different people."
         )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from statistics import fmean, median_low
 
+from texbench.classifiers.knn import Knn
 from texbench.errors import listing
 from texbench.experiment.result import Estimate, Result
 from texbench.experiment.validating import LEAKAGE, OVERFIT
@@ -50,6 +51,12 @@ def flags(result: Result) -> Iterator[str]:
         yield (
             "Every estimate here is optimistic, so none should be reported. "
             "Add a nested patient-wise protocol, such as `lopo`."
+        )
+    balanced = any(isinstance(each, Knn) and each.votes == "balanced" and each.k.max > 1 for each in result.config.classifier)
+    if balanced and any(each.protocol != "distinct" for each in result.settings):
+        yield (
+            "`votes: balanced` can move a cross-validated score by 20 points: the held-out class is the smaller one "
+            "in training, so it wins close votes. Remove it, to use the default `weighted`."
         )
     yield from (_shortcut(result, control) for control in result.controls if control.flagged)
 

@@ -74,9 +74,9 @@ def _control(
     found = Knn().bind(features, workers).predict(folds, models, new)
 
     def rates(labels: Array) -> dict[str, float]:
-        assert found.neighbours is not None
+        assert found.neighbours is not None and found.weights is not None
         sizes = replace(folds, labels=labels).training_sizes[folds.held_out_by[scored]]
-        scores = vote_shares(found.neighbours, labels, sizes)
+        scores = vote_shares(found.neighbours, found.weights, labels, sizes)
         return Outcomes(labels[scored], found.classes, scores, subjects.patients[scored]).rates(None)
 
     observed = rates(subjects.labels)

@@ -6,7 +6,7 @@ from texbench.arrays import Array, crosstab, numbered
 from texbench.data.cohort import Subjects
 
 HALVINGS = 8
-_MOST_JACKKNIFE_GROUPS = 100
+_MOST_JACKKNIFE_GROUPS = 200
 # Keep the random streams for different purposes apart.
 _HALVING_STREAM, _PERMUTATION_STREAM = 1_000_001, 1_000_002
 
