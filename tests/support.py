@@ -12,12 +12,12 @@ import yaml
 from click.testing import CliRunner
 
 import texbench
+from benchmarks.data import REAL_DATA
 from texbench.cli import texbench as commands
 from texbench.data.cohort import Subjects
 from texbench.features.matrices import Histograms
 
 ROOT = Path(__file__).parent.parent
-REAL_DATA = ROOT.parent / "shared" / "data"
 needs_real_data = pytest.mark.skipif(not REAL_DATA.is_dir(), reason="the public larynx and fundus sets are not here")
 COMMAND = [sys.executable, "-m", "texbench"]
 

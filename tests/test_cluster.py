@@ -11,8 +11,10 @@ from tests.support import COMMAND, cli, csv_files, refusal
 
 
 @pytest.fixture
-def cluster():
+def cluster(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path.parent)
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as started:
+        monkeypatch.chdir(tmp_path)
         yield started
 
 
@@ -31,7 +33,8 @@ def executed(client):
 
 def test_a_cluster_gives_the_same_bytes(study, local, cluster):
     done = subprocess.run(
-        [*COMMAND, "run", "study/study.yaml", "--out", "remote", "--scheduler", cluster.scheduler_address, "--quiet"]
+        [*COMMAND, "run", "study/study.yaml", "--out", "remote", "--scheduler", cluster.scheduler_address, "--quiet"],
+        timeout=200,
     )
     assert done.returncode == 0 and csv_files("remote") == local
     with Client(cluster) as client:

@@ -107,8 +107,8 @@ def test_the_schema_accepts_what_the_loader_does_and_no_misspelling():
 
 
 KEYS = st.sampled_from(
-    [*Config.model_fields, "type", "manifest", "simulate", "where", "labels", "columns", "test", "split", "k", "min", "of",
-     "folds", "mode", "pairs", "beta", "range", "file", "C", "patients", "path"]
+    [*Config.model_fields, "type", "manifest", "simulate", "where", "labels", "columns", "test", "split", "k", "min",
+     "of", "folds", "mode", "pairs", "beta", "range", "file", "C", "patients", "path"]
 )  # fmt: skip
 WORDS = st.sampled_from(
     ["lbp", "eltp", "brief", "union", "table", "svm", "kfold", "none", "celiac", "~", "~nobody/x", "\0", "nan"]

@@ -22,9 +22,7 @@ def fold_outcome(learner, subjects, folds, inner_by, fold, flipped):
     return found.models[fold], found.outcomes.predicted[held_out].tolist(), found.outcomes.scores[held_out].tolist()
 
 
-@pytest.mark.parametrize(
-    "classifier", [Knn(), Knn(votes="balanced"), Knn(votes="majority"), Svm(C=[1, 10])], ids=repr
-)
+@pytest.mark.parametrize("classifier", [Knn(), Knn(votes="balanced"), Knn(votes="majority"), Svm(C=[1, 10])], ids=repr)
 @pytest.mark.parametrize(
     "by, count, inner_by", [("patient", None, "patient"), ("patient", 3, "image"), ("image", 4, "patient")]
 )

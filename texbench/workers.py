@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 import cv2
@@ -51,7 +51,8 @@ class Workers:
         """Results in order. Kernels release the GIL, so threads suffice and nothing is copied."""
         jobs = -1 if self.scheduler else 1 if one_by_one else min(self.jobs, max(total, 1))
         parallel = joblib.Parallel(jobs, prefer="threads", return_as="generator", batch_size=1)
-        outcomes = parallel(joblib.delayed(task)(item) for item in items)
+        # Bound, not passed: joblib would scatter an argument to one Dask worker, and lose it with that worker.
+        outcomes = parallel(joblib.delayed(partial(task, item))() for item in items)
         if self.progress and sys.stderr.isatty():
             from tqdm import tqdm
 

@@ -226,7 +226,7 @@ def _loses(label: int, voters: Array, nearness: Array, length: int, sizes: Array
             if weighted:
                 # One more voter adds the step down to the next row to the weight of every voter so far.
                 total += lead * (nearness[place] - nearness[np.uint64(min(place + 1, length - 1))])
-                heads += 2 * (np.int64(ours) - np.int64(theirs))
+                heads += (2 if ours else 0) - (2 if theirs else 0)
             lost |= (((total if weighted else lead) + heads) >> 63) & (1 << place)
     return lost
 
@@ -346,7 +346,9 @@ def count_errors(
                     continue
                 for group in range(step.first_group[branch], step.first_group[branch + 1]):
                     _set_vote_sizes(step.group_sizes[group], rows, scratch, only_fold, query)
-                    lost = 0 if agreed else _loses(label, voters, scratch.nearness, length, scratch.sizes, rows.weighted)
+                    lost = (
+                        0 if agreed else _loses(label, voters, scratch.nearness, length, scratch.sizes, rows.weighted)
+                    )
                     scratch.wrong[group] = lost & every_k
                     _add_bits(scratch.wrong[group], 1, by_group[group, block, label])
                 if only_fold >= 0:

@@ -79,7 +79,8 @@ def _samples(
     label_names, patient_names = usual_spellings(columns["label"]), usual_spellings(columns.get("patient", ()))
     if "patient" in columns:
         findings.warnings += _respelt_patients(sheet, options.columns.patient or "")
-    root, samples = options.root or sheet.file.parent, []
+    # Absolute, because a cluster's workers start in other folders.
+    root, samples = (options.root or sheet.file.parent).absolute(), []
     for index in range(len(sheet.rows)):
         row, place = {role: cells[index] for role, cells in columns.items()}, sheet.place(index)
         label = classes.get(folded(row["label"])) or label_names[folded(row["label"])]

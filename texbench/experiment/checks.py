@@ -151,7 +151,7 @@ def empty_block_warnings(operator: str, features: Features, samples: Sequence[Sa
 
 def blank_warnings(cohort: Cohort) -> Iterator[str]:
     if blank := [sample.path for sample, facts in zip(cohort.samples, cohort.facts, strict=True) if facts.blank]:
-        yield f"{listing(blank)}: of one flat colour, and scored like any other image. Remove the rows if they are not wanted."
+        yield f"{listing(blank)}: of one flat colour, but scored like any image. Remove the rows if unwanted."
 
 
 def size_warnings(cohort: Cohort, config: Config) -> Iterator[str]:

@@ -80,7 +80,7 @@ def _samples(source: Path, record: Record, root: Path | None, findings: Findings
             f"{source}: the model was fitted inside masks. Give a manifest with `path` and `mask` columns."
         )
     elif files := images_under(source) if source.is_dir() else [source]:
-        yield from (Sample(ImageFile(file), file.as_posix(), "input") for file in files)
+        yield from (Sample(ImageFile(file.absolute()), file.as_posix(), "input") for file in files)
     else:
         findings.problems.append(f"{source}: this folder holds no image. Check the path.")
 
@@ -102,7 +102,7 @@ def _listed_samples(file: Path, record: Record, root: Path | None, findings: Fin
     for row, (path, mask) in enumerate(zip(paths, masks, strict=True)):
         if not path or mask == "":
             findings.problems.append(f"{sheet.place(row)}: the {'mask' if path else 'path'} is empty. Fill it in.")
-        yield Sample(image_file(root or file.parent, path, mask), path, sheet.place(row))
+        yield Sample(image_file((root or file.parent).absolute(), path, mask), path, sheet.place(row))
 
 
 def _table_features(record: Record, samples: Sequence[Sample], inputs: Sequence[Path], file: Path | None) -> Features:

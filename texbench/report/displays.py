@@ -43,7 +43,7 @@ def estimates(result: Result, level: Literal["image", "patient"] = "image") -> D
     notes += [STAR_NOTE] * any(each.optimistic for each in listed)
     notes += ["Each patient counts once for each label, by their mean score."] * (level == "patient")
     header = ["protocol", "method", *(_NAMES[rate] for rate in rates)]
-    return Display(f"Rates by {level} (%)", header, _without_repeats(rows), 2, " ".join(notes))
+    return Display(f"Rates (%) and AUC by {level}", header, rows, 2, " ".join(notes), grouped=True)
 
 
 def sweeps(result: Result) -> Iterator[Display]:
@@ -61,9 +61,10 @@ def sweeps(result: Result) -> Iterator[Display]:
         yield Display(
             "Accuracy over the k-fold sweep (%)",
             ["protocol", "method", "mean", "sd", "max"],
-            _without_repeats(rows),
+            rows,
             2,
             note,
+            grouped=True,
         )
 
 
@@ -81,7 +82,7 @@ def per_class(result: Result) -> Iterator[Display]:
         ]
         title = f"Each class against the rest (%) under {result.main_setting.title}"
         header = ["method", "class", *(_NAMES[rate] for rate in rates)]
-        yield Display(title, header, _without_repeats(rows), 2, STAR_NOTE * bool(main[0].optimistic))
+        yield Display(title, header, rows, 2, STAR_NOTE * bool(main[0].optimistic), grouped=True)
 
 
 def confusion(result: Result, estimate: Estimate) -> Display:
@@ -92,22 +93,18 @@ def confusion(result: Result, estimate: Estimate) -> Display:
 
 
 def comparisons(result: Result) -> Iterator[Display]:
-    rows = [
-        [
-            "AUC" if each.rate == "auc" else "balanced accuracy",
-            f"{result.method_title(gap.first)} minus {result.method_title(gap.second)}",
-            *(shown(100 * float(value), 1, signed=True) for value in (gap.value, gap.low, gap.high)),
-            shown(gap.p_holm, 3),
-        ]
-        for each in result.comparisons
-        if (gap := each.difference).first.setting == result.main_setting
-    ]
-    if rows:
-        title = f"Paired differences (points) under {result.main_setting.title}"
-        header = ["rate", "methods", "difference", "95% low", "95% high", "Holm p"]
-        yield Display(
-            title, header, _without_repeats(rows), 2, "Intervals are for one pair; p is corrected for all pairs."
-        )
+    cells: dict[str, list[str]] = {}
+    for each in result.comparisons:
+        if (gap := each.difference).first.setting == result.main_setting:
+            scale, decimals = (1, 2) if each.rate == "auc" else (100, 1)
+            value, low, high = (shown(scale * float(end), decimals, True) for end in (gap.value, gap.low, gap.high))
+            pair = f"{result.method_title(gap.first)} minus {result.method_title(gap.second)}"
+            cells.setdefault(pair, []).extend([f"{value} ({low} to {high})", shown(gap.p_holm, 3)])
+    if cells:
+        title = f"Paired differences under {result.main_setting.title}"
+        header = ["methods", "balanced accuracy\n(points)", "p", "AUC", "p"]
+        note = "Each 95% interval is for its pair alone. p has Holm's correction for all pairs."
+        yield Display(title, header, [[pair, *row] for pair, row in cells.items()], 1, note)
 
 
 def controls(result: Result) -> Iterator[Display]:
@@ -117,35 +114,25 @@ def controls(result: Result) -> Iterator[Display]:
                 each.name,
                 _reading(each),
                 shown(100 * each.balanced_accuracy, 1),
-                shown(100 * each.auc, 1),
+                shown(each.auc, 3),
                 shown(each.p, 4),
             ]
             for each in result.controls
         ]
-        header = ["control", "reading", "balanced\naccuracy", "AUC", "p"]
-        yield Display(f"Controls (%) under {result.control_setting.split_title}", header, rows, 2)
+        header = ["control", "reading", "balanced\naccuracy (%)", "AUC", "p"]
+        yield Display(f"Controls under {result.control_setting.split_title}", header, rows, 2)
 
 
 def _reading(control: Control) -> str:
     if control.name not in SHORTCUTS:
-        return "a baseline to beat"
-    return (
-        "FLAGGED: above chance"
-        if control.flagged
-        else "the same in every image"
-        if control.p is None
-        else "not flagged"
-    )
+        return "baseline"
+    return "FLAGGED" if control.flagged else "never varies" if control.p is None else "not flagged"
 
 
 def _rate(estimate: Estimate, measure: Measure) -> str:
-    text = shown(100 * estimate.measures[measure], 1)
+    scale, decimals = (1.0, 2) if measure.rate == "auc" else (100.0, 0)
+    text = shown(scale * estimate.measures[measure], decimals + 1)
     if measure in estimate.bounds:
-        low, high = estimate.bounds[measure]
-        return f"{text} ({100 * low:.0f}-{100 * high:.0f})"
+        low, high = (shown(scale * bound, decimals) for bound in estimate.bounds[measure])
+        return f"{text} ({low}-{high})"
     return text + "*" * bool(text and estimate.optimistic)
-
-
-def _without_repeats(rows: list[list[str]]) -> list[list[str]]:
-    """A first cell is left empty where it repeats the one above."""
-    return [["" if index and row[0] == rows[index - 1][0] else row[0], *row[1:]] for index, row in enumerate(rows)]

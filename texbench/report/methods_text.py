@@ -112,25 +112,23 @@ def _classifier(classifier: Classifier, selection: Selection, with_tables: bool)
 
 
 def _validation(result: Result) -> Iterator[str]:
-    described = [
-        _setting(each) + " (optimistic)" * bool(result.under(each)[0].optimistic) for each in result.listed_settings
-    ]
+    splits: dict[str | None, list[str]] = {}
+    for setting in result.listed_settings:
+        splits.setdefault(setting.inner_by, []).append(_split(setting, bool(result.under(setting)[0].optimistic)))
+    for inner_by, described in sorted(splits.items(), key=lambda item: item[0] is None):
+        nested = f"on the training rows alone, by an inner loop over {inner_by}s"
+        yield f"With choices made {nested if inner_by else 'on the scored folds'}, we used {_joined(described)}."
     if swept := sorted({each.folds or 0 for each in result.settings if each not in result.listed_settings}):
-        described.append(f"a sweep of k-fold cross-validation from {swept[0]} to {swept[-1]} folds")
-    yield f"Performance was estimated by {_joined(described, ';')}. Rates were pooled over all held-out predictions."
+        yield f"k-fold cross-validation was swept from {swept[0]} to {swept[-1]} folds."
+    yield "Rates were pooled over all held-out predictions."
 
 
-def _setting(setting: Setting) -> str:
+def _split(setting: Setting, optimistic: bool) -> str:
     if setting.protocol == "distinct":
-        split = "the test set"
-    elif setting.folds:
-        repeats = f", repeated {setting.repeats} times" * (setting.repeats > 1)
-        split = f"{setting.folds}-fold cross-validation by {setting.by}{repeats}"
-    else:
-        split = f"leave-one-{setting.by}-out cross-validation"
-    if setting.inner_by is None:
-        return f"{split}, with choices made on the same folds"
-    return f"{split}, with choices made on the training rows alone by an inner loop over {setting.inner_by}s"
+        return "the test set"
+    repeats = f"{setting.repeats} repeats of " * (setting.repeats > 1)
+    kind = f"{repeats}{setting.by}-wise {setting.folds}-fold" if setting.folds else f"leave-one-{setting.by}-out"
+    return f"{kind} cross-validation" + " (optimistic)" * optimistic
 
 
 def _statistics(result: Result) -> Iterator[str]:

@@ -139,7 +139,7 @@ def _beside_published(
             quoted = True
     header = [*keys, *(name.replace("_", " ") for name in varying), "data", *map(_heading, numbers)]
     notes = [STAR_NOTE] * any(isinstance(cell, Optimistic) for row in table.rows for cell in row.values())
-    notes += ["Published rows are the paper's own, from its private images."] * quoted
+    notes += [f"Published rows are the {file.partition('_')[0]} paper's, from its private images."] * quoted
     return Display(title, header, rows, len(keys) + len(varying) + 1, " ".join(notes))
 
 

@@ -52,7 +52,9 @@ def flags(result: Result) -> Iterator[str]:
             "Every estimate here is optimistic, so none should be reported. "
             "Add a nested patient-wise protocol, such as `lopo`."
         )
-    balanced = any(isinstance(each, Knn) and each.votes == "balanced" and each.k.max > 1 for each in result.config.classifier)
+    balanced = any(
+        isinstance(each, Knn) and each.votes == "balanced" and each.k.max > 1 for each in result.config.classifier
+    )
     if balanced and any(each.protocol != "distinct" for each in result.settings):
         yield (
             "`votes: balanced` can move a cross-validated score by 20 points: the held-out class is the smaller one "
@@ -102,6 +104,14 @@ def cautions(result: Result) -> Iterator[str]:
         ]
         if behind:
             yield f"Mean colour alone has an AUC of {colour.auc:.2f}, which {listing(behind)} did not beat."
+
+
+def differences(result: Result) -> str:
+    gaps = [each.difference for each in result.comparisons if each.difference.first.setting == result.main_setting]
+    ordered = ((gap.first, gap.second)[:: 1 if gap.value > 0 else -1] for gap in gaps if gap.p_holm <= 0.05)
+    if pairs := dict.fromkeys(" beats ".join(map(result.method_title, pair)) for pair in ordered):
+        return f"By more than chance, in balanced accuracy or AUC, {listing(pairs)}."
+    return "These patients do not show that any method is better than another."
 
 
 def coarse_curves(result: Result) -> Iterator[str]:

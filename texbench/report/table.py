@@ -46,12 +46,18 @@ class Display:
     rows: Sequence[Sequence[str]]
     labels: int = 1
     note: str = ""
+    #: Whether the first column names groups of rows, and so is given once for each.
+    grouped: bool = False
 
     def text(self) -> str:
         from tabulate import tabulate
 
         align = ["left"] * self.labels + ["right"] * (len(self.header) - self.labels)
-        body = tabulate(self.rows, self.header, disable_numparse=True, colalign=align if self.rows else None)
+        rows = [
+            ["" if self.grouped and index and row[0] == self.rows[index - 1][0] else row[0], *row[1:]]
+            for index, row in enumerate(self.rows)
+        ]
+        body = tabulate(rows, self.header, disable_numparse=True, colalign=align if self.rows else None)
         return "\n".join(filter(None, [self.title, body, self.note]))
 
 
