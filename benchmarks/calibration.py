@@ -5,7 +5,7 @@ The truth of a cohort is the rate, on 1,500 fresh patients, of the model fitted 
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import click
 import joblib
@@ -31,6 +31,7 @@ BLOCKS, BINS, PIXELS, FRESH_PATIENTS = 9, 16, 2000, 1500
 EFFECTS = {"none": 0.0, "medium": 0.4, "strong": 0.75}
 #: What disease does to each block. Some blocks say much, and some nothing.
 _PATTERN = np.random.default_rng(0).normal(size=(BLOCKS, BINS)) * np.linspace(1.5, 0, BLOCKS)[:, None]
+VOTES, NOISE_SIZES = ("weighted", "balanced", "majority"), ((20, 20), (50, 50), (55, 43))
 LOPO = Setting("lopo", "inner", "patient", "patient")
 KFOLD = Setting("kfold", "inner", "patient", "patient", 10)
 DISTINCT = Setting("distinct", "inner", "patient", "patient")
@@ -120,9 +121,23 @@ def coverage_and_width(trials: Sequence[Trial], measure: Measure) -> tuple[float
     return ((low <= true) & (true <= high)).mean(), (high - low).mean() / (3.92 * (value - true).std())
 
 
-def false_differences(trials: Sequence[Trial], measure: Measure) -> float:
-    differences = (compare({index: each[measure] for index, each in enumerate(trial.spreads)}) for trial in trials)
-    return float(np.mean([difference.p_holm <= 0.05 for [difference] in differences]))
+def false_differences(trials: Sequence[Trial], measure: Measure, fixed_models: bool) -> float:
+    """Cross-validation compares methods, which are equally good. Fixed models are not, so their true gap is removed."""
+    found = []
+    for trial in trials:
+        first, second = (each[measure] for each in trial.spreads)
+        gap = (trial.truths[0][measure] - trial.truths[1][measure]) * fixed_models
+        found += [each.p_holm <= 0.05 for each in compare({0: replace(first, value=first.value - gap), 1: second})]
+    return float(np.mean(found))
+
+
+def score_on_noise(votes: str, sizes: tuple[int, int], seed: Sequence[int]) -> float:
+    """The balanced accuracy of nested LOPO, with one image a patient and no class signal."""
+    random, rows = np.random.default_rng(seed), np.arange(sum(sizes))
+    subjects = Subjects(random.permutation(np.arange(2).repeat(sizes)), 2, rows, rows)
+    [features] = draw_histograms(random, subjects, 0, operators=1)
+    method = Method(Knn(votes=votes).bind(features, SERIAL), Sfs(), subjects, subjects, None, 1, seed[-1])
+    return method.measures(LOPO)[Measure("balanced_accuracy")]
 
 
 def is_flagged(seed: Sequence[int]) -> bool:
@@ -146,10 +161,18 @@ def tables(studied: dict[Cell, Sequence[Trial]]) -> Iterator[str]:
             measures = [Measure(rate, level) for rate in RATES]
             truth = np.mean([each.truths[0][measures[3]] for each in trials])
             cells = ["{:.1%}, {:.2f}x".format(*coverage_and_width(trials, measure)) for measure in measures]
-            false = max(false_differences(trials, measure) for measure in measures[3:])
+            false = max(false_differences(trials, measure, cell.setting == DISTINCT) for measure in measures[3:])
             name = f"{cell.setting.split_title}, {cell.classifier}"
             rows.append([name, cell.patients, cell.signal, f"{truth:.2f}", *cells, f"{false:.1%}"])
         yield f"By {level}: coverage, and width over the ideal\n\n{tabulate(rows, header, 'github', disable_numparse=True)}\n"
+
+
+def noise_table(parallel: joblib.Parallel, cohorts: int, seed: int) -> str:
+    def mean(votes: str, sizes: tuple[int, int]) -> float:
+        return np.mean(parallel(joblib.delayed(score_on_noise)(votes, sizes, [seed, each]) for each in range(cohorts)))
+
+    rows = [["{} + {}".format(*sizes), *(f"{mean(votes, sizes):.1%}" for votes in VOTES)] for sizes in NOISE_SIZES]
+    return f"Balanced accuracy on noise, by `votes`\n\n{tabulate(rows, ['patients', *VOTES], 'github')}\n"
 
 
 @click.command()
@@ -163,8 +186,9 @@ def main(cohorts: int, seed: int) -> None:
             for index, cell in enumerate(CELLS)
         }
         flags = parallel(joblib.delayed(is_flagged)([seed, cohort]) for cohort in range(2 * cohorts))
+        noise = noise_table(parallel, cohorts, seed)
     click.echo(f"{cohorts} simulated cohorts for each cell, with two operators each.\n")
-    click.echo("\n".join(tables(studied)))
+    click.echo("\n".join([*tables(studied), noise]))
     click.echo(f"A shortcut was flagged in {sum(flags)} of {len(flags)} simulated cohorts with no class signal.")
 
 
