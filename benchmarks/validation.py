@@ -54,7 +54,7 @@ def plain_blocks(study: Study, rows: np.ndarray) -> tuple[list[np.ndarray], np.n
 
 def sampled(count: int, most: int = _SAMPLED_FOLDS) -> tuple[list[int], str]:
     folds = np.unique(np.linspace(0, count - 1, most).astype(int)).tolist()
-    return folds, f", from {len(folds)} of {count} folds" * (len(folds) < count)
+    return folds, f", from {len(folds)} of {count} folds" if len(folds) < count else ""
 
 
 def race_knn(study: Study, plain: PlainKnn, setting: Setting, most_folds: int = _SAMPLED_FOLDS) -> Race:

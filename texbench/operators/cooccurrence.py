@@ -11,6 +11,7 @@ from pydantic import Field
 from texbench.arrays import Array
 from texbench.data.picture import Picture
 from texbench.operators.base import RangedOperator
+from texbench.operators.kernels import look_up
 from texbench.operators.mappings import Bins, unmapped
 from texbench.operators.patterns import Code
 from texbench.operators.stencils import CENTRE, Point, Stencil
@@ -38,7 +39,9 @@ class PairOperator(RangedOperator):
     def count(self, picture: Picture) -> Iterable[Array]:
         planes = picture.stack(self.channels)
         if (picture.depth, self.grey_range, self.levels) != (8, (0, 255), 256):
-            planes = _level_table(self.grey_range, self.levels).take(planes)
+            table, pixels = _level_table(self.grey_range, self.levels), planes.ravel()
+            planes = np.empty(planes.shape, table.dtype)
+            look_up(table, pixels, planes.ravel())
         directions = [self.count_direction(picture, planes, offset) for offset in DIRECTIONS.values()]
         return [counts[channel] for channel in range(len(planes)) for counts in directions]
 

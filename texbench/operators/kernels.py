@@ -13,7 +13,8 @@ from texbench.simd import at_least, at_most, lanes, load, maximum, store, workin
 
 # What a test adds to a pixel's code, given the test's weighted sum.
 SUM, MAGNITUDE, ONE_SIDED, TWO_SIDED = range(4)
-COPIES = 4
+#: Slots after each copy of a histogram, so that the copies of a bin do not compete for one set of the CPU's cache.
+COPY_GAP = 144
 #: Room for the last vector of a strip to read past its end.
 PADDING = 64
 
@@ -47,11 +48,11 @@ def _encode(plane: Array, offsets: Array, weights: Array, rule: int, tests: Arra
 @helper
 def _tally(codes: Array, length: int, valid: Array, shift: int, bits: int, slots: Array, tallies: Array) -> None:
     # Smooth regions repeat one code; taking turns among copies keeps an increment from waiting on the last.
-    # Each copy ends in a spare slot for the pixels that are not valid.
+    # The slot after each copy takes the pixels that are not valid.
     spare = 1 << bits
-    copies, like = len(tallies) // (spare + 1), working_zeros(slots)
+    copies, like = len(tallies) // (spare + COPY_GAP), working_zeros(slots)
     for lane in range(lanes(like)):
-        slots[lane] = spare + (lane & (copies - 1)) * (spare + 1)
+        slots[lane] = spare + (lane & (copies - 1)) * (spare + COPY_GAP)
     spare_slots = load(slots, 0, like)
     for i in range(length):
         slots[i] = valid[i]
@@ -65,8 +66,14 @@ def _tally(codes: Array, length: int, valid: Array, shift: int, bits: int, slots
 @helper
 def _total(codes: Array, valid: Array) -> int:
     total = 0
+    if codes.itemsize == 2:
+        # A chunk of these cannot overflow 32 bits.
+        narrow = np.int32(0)
+        for i in range(len(codes)):
+            narrow = np.int32(narrow + np.int16(codes[i] * valid[i]))
+        return np.int64(narrow)  # type: ignore[return-value]
     for i in range(len(codes)):
-        total += codes[i] if valid[i] else 0
+        total += codes[i] * valid[i]
     return total
 
 
@@ -112,6 +119,7 @@ def scan(
     weights: Array,
     rule: int,
     tests: Array,
+    limits: Array,
     bits: int,
     work: Array,
     codes: Array,
@@ -122,11 +130,14 @@ def scan(
     """Filter each plane, compute its codes, and tally them; or total them, if `tallies` has no fields.
 
     Planes are filtered in strips that fit `work`, and coded in chunks that fit `codes`, to stay in the CPU's
-    caches. `offsets` count from `before` pixels ahead of the centre.
+    caches. `offsets` count from `before` pixels ahead of the centre. `limits` is by (plane, test), and either axis
+    may have one item for all.
     """
     width, window, variants, before, after = geometry
     stop, strip = planes.shape[1] - before - after, work.shape[1] - before - after - PADDING
     for index in range(len(planes)):
+        for test in range(len(tests)):
+            tests[test, 0] = min(limits[index % len(limits), test % limits.shape[1]], np.iinfo(tests.dtype).max)
         for start in range(0, stop, strip):
             length = min(strip, stop - start)
             _box_sums(planes[index][start : start + before + length + after], width, window, work[0], work[1])
@@ -136,11 +147,18 @@ def scan(
                 filtered, row = work[len(work) - variants + variant], index * variants + variant
                 for at in range(0, length, len(codes)):
                     chunk, counted = codes[: length - at], valid[start + before + at :]
-                    _encode(filtered[at:], offsets, weights, rule, tests[index % len(tests)], len(chunk), codes)
+                    _encode(filtered[at:], offsets, weights, rule, tests, len(chunk), codes)
                     for field in range(tallies.shape[1]):
                         _tally(codes, len(chunk), counted, field * bits, bits, slots, tallies[row, field])
                     if tallies.shape[1] == 0:
                         totals[row] += np.uint64(_total(chunk, counted))
+
+
+@kernel
+def look_up(table: Array, pixels: Array, out: Array) -> None:
+    # NumPy would first widen every pixel to a 64-bit index.
+    for i in range(len(pixels)):
+        out[i] = table[pixels[i]]
 
 
 @kernel
@@ -149,7 +167,7 @@ def gather_bins(tallies: Array, bin_of_code: Array, counts: Array) -> None:
     codes = len(bin_of_code)
     for row in range(len(tallies)):
         first, out = tallies[row], counts[row]
-        for start in range(codes + 1, len(first), codes + 1):
+        for start in range(codes + COPY_GAP, len(first), codes + COPY_GAP):
             copy = first[start:]
             for code in range(codes):
                 first[code] += copy[code]

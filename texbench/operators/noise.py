@@ -20,9 +20,10 @@ def noise_level(plane: Array, mask: Array | None) -> float:
     if min(height, width) <= 2 * BLUR_REACH:
         return 0.0
     valid = np.ones((1, width), np.uint8) if mask is None else square_interior(mask, BLUR_REACH)
-    sums = np.zeros((3, width - 2 * BLUR_REACH))
+    sums = np.zeros((2, width - 2 * BLUR_REACH))
     _residual_sums(plane.ravel(), valid, np.empty((2, width), np.float32), sums)
-    pixels, total, squares = map(math.fsum, sums.tolist())
+    pixels = (height - 2 * BLUR_REACH) * sums.shape[1] if mask is None else int(np.count_nonzero(valid))
+    total, squares = map(math.fsum, sums.tolist())
     return math.sqrt(max(squares / pixels - (total / pixels) ** 2, 0)) if pixels else 0.0
 
 
@@ -43,15 +44,13 @@ def _residual_sums(plane: Array, valid: Array, scratch: Array, sums: Array) -> N
     # Each column keeps its own sums, so the loops vectorise without reordering any addition,
     # and every machine gets the same bits.
     width = valid.shape[1]
-    pixels, totals, squares = sums[0], sums[1], sums[2]
-    columns, blurred = scratch[0], scratch[1][: len(pixels)]
+    totals, squares = sums[0], sums[1]
+    columns, blurred = scratch[0], scratch[1][: len(totals)]
     for row in range(BLUR_REACH, len(plane) // width - BLUR_REACH):
         _blur(plane[(row - BLUR_REACH) * width :], width, columns)
         _blur(columns, 1, blurred)
         values, counted = plane[row * width + BLUR_REACH :], valid[row % len(valid)][BLUR_REACH:]
-        for i in range(len(pixels)):
-            weight = np.float32(counted[i])
-            residual = np.float64((np.float32(values[i]) - blurred[i]) * weight)
-            pixels[i] += weight
+        for i in range(len(totals)):
+            residual = np.float64((np.float32(values[i]) - blurred[i]) * np.float32(counted[i]))
             totals[i] += residual
             squares[i] += residual * residual

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Literal
 
 import cv2
@@ -20,6 +20,7 @@ UNIT_WEIGHT = 4096
 RADII = {1: 1.0, 2: 2.4298716, 3: 5.4424964}
 WINDOWS = {1: 1, 2: 3, 3: 7}
 _TAPS = 5
+_MOST_REMEMBERED_PIXELS = 2**18
 
 
 class Stencil:
@@ -46,12 +47,17 @@ class Stencil:
 
     def valid(self, picture: Picture) -> Array:
         """1 at each pixel whose code depends only on pixels inside the image and the mask."""
-        if picture.mask is None:
-            return _interior(picture.shape, self.above, self.below, self.left, self.right)
+        if picture.mask is not None:
+            return _eroded(square_interior(picture.mask, self.blur), self._footprint)
+        interior = _small_interior if picture.planes[0].size <= _MOST_REMEMBERED_PIXELS else _interior
+        return interior(picture.shape, self.above, self.below, self.left, self.right)
+
+    @cached_property
+    def _footprint(self) -> Array:
         reach = int(np.abs(self.points).max())
         taps = np.zeros((2 * reach + 1,) * 2, np.uint8)
         taps[reach, reach] = taps[self.points[..., 0] + reach, self.points[..., 1] + reach] = 1
-        return _eroded(square_interior(picture.mask, self.blur), taps)
+        return taps
 
 
 def square_interior(mask: Array, reach: int) -> Array:
@@ -66,6 +72,9 @@ def _interior(shape: tuple[int, int], above: int, below: int, left: int, right: 
     valid = np.zeros(shape, np.uint8)
     valid[above : max(shape[0] - below, 0), left : max(shape[1] - right, 0)] = 1
     return valid
+
+
+_small_interior = lru_cache(maxsize=64)(_interior)
 
 
 @cache
