@@ -47,7 +47,6 @@ class _KernelCache(caching.NullCache):  # type: ignore[misc]
         compiled = kernel_store().read(self._key(signature, context))
         if compiled is None:
             return None
-        context.refresh()
         return compiler.CompileResult._rebuild(context, *pickle.loads(compiled))
 
     def save_overload(self, signature: Any, result: Any) -> None:

@@ -38,6 +38,7 @@ class HistogramGram:
         self._histograms, self._intersect, self._workers = histograms, intersect, workers
         self.blocks = len(histograms.blocks)
         self._by_block: list[Array] = []
+        self._latest: tuple[list[int], Array] | None = None
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -55,7 +56,11 @@ class HistogramGram:
             )
 
     def own(self, blocks: Sequence[int]) -> Array:
-        return sum((self._by_block[block] for block in blocks[1:]), self._by_block[blocks[0]])
+        # One fold after another asks for the same blocks.
+        latest, key = self._latest, sorted(blocks)
+        if latest is None or latest[0] != key:
+            self._latest = latest = key, sum((self._by_block[block] for block in key[1:]), self._by_block[key[0]])
+        return latest[1]
 
     def of(self, queries: Histograms, blocks: Sequence[int]) -> tuple[Array, Array]:
         across, own = zip(*(self._products(queries, block) for block in blocks), strict=True)

@@ -19,10 +19,13 @@ def field_and_surround(planes: Array) -> tuple[Array, Array] | None:
     brightness = planes[:, step // 2 :: step, step // 2 :: step].max(axis=0)
     if min(brightness.shape) < 8:
         return None
-    edge = np.ones(brightness.shape, bool)
-    edge[1:-1, 1:-1] = False
-    bright = brightness > _DARK * np.percentile(brightness, 90, method="lower")
-    if not bright.any() or 1 - bright[edge].mean() < _LEAST_EDGE:
+    edge = np.concatenate([brightness[0], brightness[-1], brightness[1:-1, 0], brightness[1:-1, -1]])
+    # Most patches leave here, and are spared the percentile.
+    if (edge <= _DARK * brightness.max()).mean() < _LEAST_EDGE:
+        return None
+    dark = _DARK * np.percentile(brightness, 90, method="lower")
+    bright = brightness > dark
+    if not bright.any() or (edge <= dark).mean() < _LEAST_EDGE:
         return None
     # The largest bright region, made convex: captions fall away, and a dark lumen or macula stays in.
     solid = cv2.morphologyEx(bright.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))

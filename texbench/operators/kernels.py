@@ -135,9 +135,11 @@ def scan(
     """
     width, window, variants, before, after = geometry
     stop, strip = planes.shape[1] - before - after, work.shape[1] - before - after - PADDING
+    # As np.iinfo, which would make each start import scipy.linalg.
+    largest = ~(-1 << 8 * tests.itemsize - 1)
     for index in range(len(planes)):
         for test in range(len(tests)):
-            tests[test, 0] = min(limits[index % len(limits), test % limits.shape[1]], np.iinfo(tests.dtype).max)
+            tests[test, 0] = min(limits[index % len(limits), test % limits.shape[1]], largest)
         for start in range(0, stop, strip):
             length = min(strip, stop - start)
             _box_sums(planes[index][start : start + before + length + after], width, window, work[0], work[1])
