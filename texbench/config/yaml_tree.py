@@ -29,8 +29,8 @@ class YamlTree:
             mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", None) or error
             place = f"{source}, line {mark.line + 1}" if mark else source
             raise UserError(
-                f"{place}: this is not valid YAML ({cause}). Indent with spaces, close every bracket, "
-                "and put text with special characters in single quotation marks."
+                f"{place}: this is not valid YAML ({cause}). Use plain spaces, not tabs or non-breaking ones, close "
+                "every bracket, and put text with special characters in single quotation marks."
             ) from None
         except (RecursionError, ValueError, OverflowError) as error:
             raise UserError(f"{source}: this is not a usable config ({error}). Start from `texbench init`.") from None
