@@ -31,7 +31,12 @@ BLOCKS, BINS, PIXELS, FRESH_PATIENTS = 9, 16, 2000, 1500
 EFFECTS = {"none": 0.0, "medium": 0.4, "strong": 0.75}
 #: What disease does to each block. Some blocks say much, and some nothing.
 _PATTERN = np.random.default_rng(0).normal(size=(BLOCKS, BINS)) * np.linspace(1.5, 0, BLOCKS)[:, None]
-VOTES, NOISE_SIZES = ("weighted", "balanced", "majority"), ((20, 20), (50, 50), (55, 43))
+CLASSIFIERS = {
+    "knn": (Knn(), Sfs()),
+    "svm": (Svm(), Selection()),
+    **{f"knn, {votes} votes": (Knn(votes=votes), Sfs()) for votes in ("balanced", "majority")},
+}
+NOISE_SIZES = ((20, 20), (50, 50), (55, 43))
 LOPO = Setting("lopo", "inner", "patient", "patient")
 KFOLD = Setting("kfold", "inner", "patient", "patient", 10)
 DISTINCT = Setting("distinct", "inner", "patient", "patient")
@@ -94,7 +99,7 @@ def run_trial(cell: Cell, seed: Sequence[int]) -> Trial:
     test = draw_patients(random, cell.patients, cell.patients)
     # The fresh patients have the class mix of those who are scored, on which plain accuracy depends.
     fresh = draw_patients(random, *[FRESH_PATIENTS // 2] * 2) if distinct else _like(random, train)
-    classifier, selection = (Knn(), Sfs()) if cell.classifier == "knn" else (Svm(), Selection())
+    classifier, selection = CLASSIFIERS[cell.classifier]
     trial = Trial([], [])
     for own, tested, new in zip(*(draw_histograms(random, each, effect) for each in (train, test, fresh)), strict=True):
         method = Method(classifier.bind(own, SERIAL), selection, train, test, tested, 1, seed[-1])
@@ -131,12 +136,13 @@ def false_differences(trials: Sequence[Trial], measure: Measure, fixed_models: b
     return float(np.mean(found))
 
 
-def score_on_noise(votes: str, sizes: tuple[int, int], seed: Sequence[int]) -> float:
+def score_on_noise(name: str, sizes: tuple[int, int], seed: Sequence[int]) -> float:
     """The balanced accuracy of nested LOPO, with one image a patient and no class signal."""
     random, rows = np.random.default_rng(seed), np.arange(sum(sizes))
     subjects = Subjects(random.permutation(np.arange(2).repeat(sizes)), 2, rows, rows)
     [features] = draw_histograms(random, subjects, 0, operators=1)
-    method = Method(Knn(votes=votes).bind(features, SERIAL), Sfs(), subjects, subjects, None, 1, seed[-1])
+    classifier, selection = CLASSIFIERS[name]
+    method = Method(classifier.bind(features, SERIAL), selection, subjects, subjects, None, 1, seed[-1])
     return method.measures(LOPO)[Measure("balanced_accuracy")]
 
 
@@ -164,15 +170,16 @@ def tables(studied: dict[Cell, Sequence[Trial]]) -> Iterator[str]:
             false = max(false_differences(trials, measure, cell.setting == DISTINCT) for measure in measures[3:])
             name = f"{cell.setting.split_title}, {cell.classifier}"
             rows.append([name, cell.patients, cell.signal, f"{truth:.2f}", *cells, f"{false:.1%}"])
-        yield f"By {level}: coverage, and width over the ideal\n\n{tabulate(rows, header, 'github', disable_numparse=True)}\n"
+        table = tabulate(rows, header, "github", disable_numparse=True)
+        yield f"By {level}: coverage, and width over the ideal\n\n{table}\n"
 
 
 def noise_table(parallel: joblib.Parallel, cohorts: int, seed: int) -> str:
-    def mean(votes: str, sizes: tuple[int, int]) -> float:
-        return np.mean(parallel(joblib.delayed(score_on_noise)(votes, sizes, [seed, each]) for each in range(cohorts)))
+    def mean(name: str, sizes: tuple[int, int]) -> float:
+        return np.mean(parallel(joblib.delayed(score_on_noise)(name, sizes, [seed, each]) for each in range(cohorts)))
 
-    rows = [["{} + {}".format(*sizes), *(f"{mean(votes, sizes):.1%}" for votes in VOTES)] for sizes in NOISE_SIZES]
-    return f"Balanced accuracy on noise, by `votes`\n\n{tabulate(rows, ['patients', *VOTES], 'github')}\n"
+    rows = [["{} + {}".format(*sizes), *(f"{mean(name, sizes):.1%}" for name in CLASSIFIERS)] for sizes in NOISE_SIZES]
+    return f"Mean balanced accuracy on noise\n\n{tabulate(rows, ['patients', *CLASSIFIERS], 'github')}\n"
 
 
 @click.command()
@@ -186,7 +193,7 @@ def main(cohorts: int, seed: int) -> None:
             for index, cell in enumerate(CELLS)
         }
         flags = parallel(joblib.delayed(is_flagged)([seed, cohort]) for cohort in range(2 * cohorts))
-        noise = noise_table(parallel, cohorts, seed)
+        noise = noise_table(parallel, cohorts // 3, seed)
     click.echo(f"{cohorts} simulated cohorts for each cell, with two operators each.\n")
     click.echo("\n".join([*tables(studied), noise]))
     click.echo(f"A shortcut was flagged in {sum(flags)} of {len(flags)} simulated cohorts with no class signal.")

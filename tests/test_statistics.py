@@ -52,7 +52,7 @@ def test_the_variance_of_an_auc_agrees_with_delongs():
     grades = np.r_[np.arange(5).repeat([37, 20, 3, 8, 4]), np.arange(5).repeat([2, 12, 1, 8, 18])] * 1.0
     labels = (np.arange(113) >= 72).astype(int)
     spread = spreads(Outcomes(labels, labels, np.c_[-grades, grades], np.arange(113)), 1, [])[Measure("auc")]
-    assert spread.variance == pytest.approx(0.00146991470882363, rel=0.1)
+    assert spread.fixed_variance == pytest.approx(0.00146991470882363, rel=0.1)
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,8 @@ from texbench.validation.splits import balanced_folds
 from texbench.workers import SERIAL
 
 
-def scikit_learn(features, labels, train, test, kernel, cost):
-    """Predicted classes and decision values."""
+def scikit_learn(features, labels, train, test, kernel, cost, centred=False):
+    """Predicted classes and decision values; if `centred`, from the middle of the optimal intercepts."""
     shares = np.hstack([each / each.sum(axis=1, keepdims=True) for each in features.blocks.values()])
     roots = np.sqrt(shares)
     if kernel == "intersection":
@@ -30,6 +30,13 @@ def scikit_learn(features, labels, train, test, kernel, cost):
     svc = SVC(C=cost, kernel="precomputed", class_weight="balanced", break_ties=True).fit(
         products[train], labels[train]
     )
+    if centred:
+        signs, decisions = 2 * labels[train] - 1, svc.decision_function(products)
+        shifts = signs - decisions[train]
+        losses = np.maximum(1 - signs * (decisions[train] + shifts[:, None]), 0) @ svc.class_weight_[labels[train]]
+        best = shifts[losses < losses.min() + 1e-9]
+        decisions = decisions[test] + (best.min() + best.max()) / 2
+        return decisions > 0, decisions
     return svc.predict(products[test]), svc.decision_function(products[test])
 
 
@@ -54,7 +61,7 @@ def test_cost_is_chosen_on_inner_folds_of_patients(seed):
         predicted = np.zeros(len(subjects), int)
         for fold in range(5):
             predicted[inner == fold] = scikit_learn(
-                features, subjects.labels, inner != fold, inner == fold, "linear", cost
+                features, subjects.labels, inner != fold, inner == fold, "linear", cost, centred=True
             )[0]
         scores[cost] = round(balanced_accuracy_score(subjects.labels, predicted), 9)
     model = fit(Svm().bind(features, SERIAL), subjects, "patient", Selection(), 0)
@@ -71,3 +78,15 @@ def test_lopo_on_a_balanced_cohort_agrees_with_five_folds():
         folds = make_folds(subjects, Setting("any", "inner", "patient", "patient", count), 0)
         aucs.append(cross_validate(learner, subjects, folds, "patient", Selection(), 0).outcomes.rates(1)["auc"])
     assert min(aucs) > 0.8 and abs(aucs[0] - aucs[1]) < 0.05
+
+
+@pytest.mark.parametrize("costs", [(0.1,), (0.3,), (0.1, 1, 10, 100)])
+@pytest.mark.parametrize("patients", [24, 28, 36])
+def test_lopo_on_balanced_noise_scores_near_chance(patients, costs):
+    aucs = []
+    for seed in range(8):
+        features, subjects = simulated_histograms(seed, patients, images=1, effect=0)
+        folds = make_folds(subjects, Setting("lopo", "inner", "patient", "patient"), 0)
+        found = cross_validate(Svm(C=costs).bind(features, SERIAL), subjects, folds, "patient", Selection(), 0)
+        aucs.append(found.outcomes.rates(1)["auc"])
+    assert 0.33 < np.mean(aucs) < 0.62

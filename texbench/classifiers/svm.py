@@ -95,7 +95,7 @@ class SvmLearner:
 
 
 def _fit_predict(kernel: Array, labels: Array, classes: int, queries: Array, cost: float) -> Predictions:
-    """What SVC(class_weight="balanced") and its decision_function give."""
+    """What SVC(class_weight="balanced") and its decision_function give, wherever the solution is unique."""
     sizes = np.bincount(labels, minlength=classes)
     present = np.flatnonzero(sizes)
     weights = len(labels) / (len(present) * np.maximum(sizes, 1))
@@ -118,7 +118,7 @@ def _decisions(kernel: Array, queries: Array, positive: Array, weights: Array, c
     from sklearn.svm import _libsvm
 
     _libsvm.set_verbosity_wrap(0)
-    support, _, _, coefficients, intercept, *_ = _libsvm.fit(
+    support, _, _, coefficients, *_ = _libsvm.fit(
         np.ascontiguousarray(kernel),
         positive.astype(float),
         svm_type=0,
@@ -126,4 +126,19 @@ def _decisions(kernel: Array, queries: Array, positive: Array, weights: Array, c
         C=cost,
         class_weight=weights,
     )
-    return -((queries[:, support] * coefficients[0]).sum(axis=1) + intercept[0])
+    signed = np.zeros(len(kernel))
+    signed[support] = -coefficients[0]
+    return np.einsum("ij,j", queries, signed) + _intercept(np.einsum("ij,j", kernel, signed), positive)
+
+
+def _intercept(margins: Array, positive: Array) -> float:
+    """The middle of the intercepts with the least hinge loss: a median that weighs both classes alike.
+
+    At a small C a whole range is optimal, and LIBSVM's choice in it follows the rounding of the class weights. Those
+    depend on which class the fold holds out, so it would score pure noise at an AUC of 0 or 1.
+    """
+    kinks, positives = np.where(positive, 1, -1) - margins, np.count_nonzero(positive)
+    order, negatives = np.argsort(kinks), len(positive) - positives
+    passed = np.cumsum(np.where(positive[order], negatives, positives))
+    first, last = order[np.searchsorted(passed, positives * negatives + np.arange(2))]
+    return (kinks[first] + kinks[last]) / 2

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from texbench.arrays import Array
-from texbench.stats.intervals import Spread
+from texbench.stats.intervals import Spread, quantile
 
 Method = TypeVar("Method")
 
@@ -34,8 +34,8 @@ def compare(methods: Mapping[Method, Spread]) -> list[Difference[Method]]:
     for first, second in pairs:
         gap = methods[first] - methods[second]
         # Methods that agree on every patient here may still differ on one patient in the next cohort.
-        error = math.sqrt(max(gap.variance, 1 / (gap.patients * gap.rows)))
-        reach = gap.quantile * error
+        error = math.sqrt(max(gap.fixed_variance, gap.refitted_variance) + 1 / (gap.patients * gap.rows))
+        reach = quantile(gap.freedom) * error
         p = 2 * float(stdtr(gap.freedom, -abs(gap.value) / error))
         tests.append((gap.value, max(gap.value - reach, -1), min(gap.value + reach, 1), p))
     corrected = holm(np.array([test[-1] for test in tests])).tolist()

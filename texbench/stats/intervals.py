@@ -45,30 +45,39 @@ class Spread:
         )
 
     @property
-    def variance(self) -> float:
-        fixed = (len(self.jackknife) - 1) * float(np.var(self.jackknife))
-        if not len(self.halves):
-            return fixed
-        refitted = _HALF_TO_WHOLE * float(np.mean(np.diff(self.halves) ** 2)) / 2
-        return max(fixed, refitted)
+    def fixed_variance(self) -> float:
+        return (len(self.jackknife) - 1) * float(np.var(self.jackknife))
+
+    @property
+    def refitted_variance(self) -> float:
+        return _HALF_TO_WHOLE * float(np.mean(np.diff(self.halves) ** 2)) / 2 if len(self.halves) else 0
 
     @property
     def freedom(self) -> float:
+        """The degrees of freedom of the less certain of the two variances."""
         return max(min(self.patients - 1, len(self.halves) or math.inf), 1)
-
-    @property
-    def quantile(self) -> float:
-        from scipy.special import stdtrit
-
-        return float(stdtrit(self.freedom, 0.975))
 
     def interval(self) -> tuple[float, float]:
         """Wilson's interval, for as many independent trials as would vary as much, after Korn and Graubard."""
-        rate, variance = self.value, self.variance
-        trials = min(rate * (1 - rate) / variance, self.rows) if variance > 0 and 0 < rate < 1 else self.patients
-        pull = self.quantile**2 / trials
+        rate, halved = self.value, float(self.halves.mean()) if len(self.halves) else 0
+        if self.fixed_variance > 0 and 0 < rate < 1:
+            # A sample that happens to lack hard patients understates its variance, so there is room for one more.
+            trials = min(1 / (self.fixed_variance / (rate * (1 - rate)) + 1 / self.patients**2), self.rows)
+        else:
+            trials = self.patients
+        pull = quantile(self.patients - 1) ** 2 / trials
+        if 0 < halved < 1:
+            # Halves score nearer to chance, where rates vary more, so their variance is set against their own rate.
+            pull = max(pull, quantile(self.freedom) ** 2 * self.refitted_variance / (halved * (1 - halved)))
         centre, reach = rate + pull / 2, math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
         return max((centre - reach) / (1 + pull), 0), min((centre + reach) / (1 + pull), 1)
+
+
+def quantile(freedom: float) -> float:
+    """Student's, for a two-sided 95% interval."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(max(freedom, 1), 0.975))
 
 
 def too_few_patients(subjects: Subjects, classes: Sequence[str]) -> str | None:
