@@ -133,3 +133,11 @@ def test_any_config_gives_options_or_a_user_error(load, text, changes):
         assert isinstance(load(text, *changes), Config)
     except UserError as error:
         assert "my.yaml" in str(error) or "--set" in str(error)
+
+
+def test_set_reaches_into_a_list_that_is_one_item_or_left_out():
+    settings = ["operators.0.scales=[1]", "classifier.0.C=5"]
+    config = load_config({"dataset": {"simulate": "celiac"}, "classifier": "svm"}, Overrides(settings=settings))
+    assert config.operators[0].scales == (1,) and config.classifier[0].C == (5,)
+    with pytest.raises(UserError, match="Set the whole list"):
+        load_config({"dataset": {"simulate": "celiac"}}, Overrides(settings=["protocols.0.mode=outer"]))

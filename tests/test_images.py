@@ -259,3 +259,18 @@ def test_a_job_that_cannot_fit_in_memory_says_so(study, monkeypatch):
 def test_too_many_bins_are_refused(study):
     operator = {"type": "glcm", "levels": 1024}
     assert "12,582,912 bins are past the limit" in study.refusal(operators=operator)
+
+
+def test_dicom_without_extensions_is_found_and_must_share_a_grey_range(study):
+    for index, row in enumerate(study.rows):
+        (file := Path("scans", row["label"], row["patient"], f"IM{index}")).parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(dicom(texture(index)[..., 0].astype(np.uint16 if index else np.int16), "MONOCHROME2", 16))
+    Path("scans/README").write_text("no image")
+    assert "32 images" in cli("init", "scans", "--positive", "sick").stdout
+    cli("check", "scans.yaml")
+    assert "IM0 is signed or rescaled DICOM" in refusal("check", "scans.yaml", "--set", "operators=glcm")
+
+
+def test_too_small_a_resize_is_named_as_the_cause(study):
+    study.dataset["resize"] = 4
+    assert "Raise `resize`" in study.refusal()

@@ -94,7 +94,7 @@ def test_init_shows_what_it_inferred_and_proposes_a_mask_for_a_dark_surround(stu
     )
     output = cli("init", "scans").stdout
     assert "=sick 16, normal 16" in output and "positive class: =sick" in output and "mask: fov" in output
-    assert "\n'=sick/" in Path("scans_manifest.csv").read_text()
+    assert ",'=sick," in Path("scans_manifest.csv").read_text()
     result = texbench.run("scans.yaml")
     assert result.config.dataset.mask == "fov" and result.cohort.classes == ("normal", "=sick")
 
@@ -115,9 +115,40 @@ def test_masks_are_paired_and_not_taken_for_images(study):
         ("{label}/{name}.png", ["--pattern", "(?P<patient>p1)"], "does not find patient"),
         ("{label}/{name}.png", ["--pattern", "(?P<pateint>p)"], "Did you mean 'patient'"),
         ("{label}/{name}.png", ["--pattern", "("], "regular expression"),
+        ("{label}/{side}/{name}.png", [], "could be the folders"),
         ("{name}.gif", [], "holds no PNG"),
     ],
 )
 def test_what_cannot_be_inferred_is_refused(study, layout, options, message):
-    arrange(study, layout)
+    arrange(study.add_column("side", lambda index: ["left", "right"][index % 2]), layout)
     assert message in refusal("init", "scans", *options) and not Path("scans.yaml").exists()
+
+
+def test_patient_folders_are_used_beside_a_sheet_of_labels(study, clean):
+    paths = arrange(study, "{label}_cases/{patient}/{number}.png")
+    write_rows(
+        "scans/dx.csv", [{"file": path, "dx": row["label"]} for path, row in zip(paths, study.rows, strict=True)]
+    )
+    assert initialised() == clean()
+
+
+def test_class_folders_that_a_sheet_overrules_are_pointed_out(study):
+    paths = arrange(study, "{label}/{number}.png")
+    write_rows("scans/quality.csv", [{"file": path, "grade": index % 3} for index, path in enumerate(paths)])
+    assert "The folders sick, well do not follow the labels" in cli("init", "scans").stdout
+
+
+def test_patients_names_are_not_taken_for_images_or_copied(study, clean):
+    arrange(study, "{patient}/{number}.png")
+    rows = [{"Name": f"Name {row['patient']}", "Patient": row["patient"], "Class": row["label"]} for row in study.rows]
+    write_rows("patients.csv", rows[::2])
+    assert initialised("--sheet", "patients.csv") == clean()
+    assert "Name" not in Path("scans_manifest.csv").read_text()
+
+
+def test_the_written_manifest_serves_predict_and_other_configs(study):
+    arrange(study, "{label}/{patient}/{number}.png")
+    cli("init", "scans", "--positive", "sick", "--out", "studies")
+    cli("fit", study.file, "--manifest", "studies/scans_manifest.csv", "--out", "my.model")
+    cli("predict", "my.model", "studies/scans_manifest.csv", "--out", "new.csv")
+    assert len(read_rows("new.csv")) == 32

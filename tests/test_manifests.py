@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import texbench
-from tests.support import Study, cli, load_image, outcome_of, read_rows, refusal, save_image, write_rows
+from tests.support import Study, cli, load_image, outcome_of, read_rows, refusal, save_image, texture, write_rows
 from texbench.data import sheets
 from texbench.data.dataset import Dataset
 from texbench.data.manifest import Findings, read_samples
@@ -259,3 +259,31 @@ def test_any_manifest_gives_samples_or_a_user_error(tmp_path, content, suffix):
     else:
         assert samples or findings.problems
         assert all(each.path and each.label and each.patient for each in samples)
+
+
+def test_another_manifest_does_not_inherit_the_root(study, tmp_path):
+    other = Study(tmp_path / "other")
+    save_image(other.image(0), texture(99))
+    study.dataset["root"] = "."
+    assert outcome_of(texbench.run(study.save(), manifest=other.manifest)) == outcome_of(other.run())
+    study.dataset["root"] = "elsewhere"
+    assert "none of the 32 images exists" in study.refusal().splitlines()[0]
+
+
+def test_a_workbook_with_two_such_tabs_is_refused(study):
+    book = openpyxl.Workbook()
+    for name, rows in (("train", study.rows[:20]), ("test", study.rows[20:])):
+        tab = book.create_sheet(name)
+        for cells in (rows[0].keys(), *(row.values() for row in rows)):
+            tab.append(list(cells))
+    book.save("tabs.xlsx")
+    assert "the tabs 'train', 'test'" in refusal("check", study.file, "--manifest", "tabs.xlsx")
+
+
+def test_an_outside_test_set_must_match_in_labels_and_masks(study):
+    outside, study.rows = [row | {"label": row["label"][0]} for row in study.rows[24:]], study.rows[:24]
+    write_rows(study.folder / "outside.csv", outside)
+    save_image(study.folder / "mask.png", texture(0))
+    study.add_column("mask", lambda _: "mask.png").dataset["test"] = {"manifest": "outside.csv"}
+    message = study.refusal()
+    assert "outside.csv, row 2: no training image has the label 'w'" in message and "it has no mask" in message

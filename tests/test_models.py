@@ -107,3 +107,29 @@ def test_a_stored_model_of_format_1_still_predicts_the_same(classifier):
     found, expected = read_rows("new.csv"), read_rows(stored / f"{classifier}.csv")
     assert [row["predicted"] for row in found] == [row["predicted"] for row in expected]
     assert [float(row["score"]) for row in found] == pytest.approx([float(row["score"]) for row in expected], abs=5e-3)
+
+
+def test_predict_warns_of_another_scale_unless_the_model_resizes(study):
+    save_image(Path("large.png"), texture(0, side=96))
+    cli("fit", study.file, "--out", "my.model")
+    assert (
+        "large.png: unlike the training images in size"
+        in cli("predict", "my.model", "large.png", "--out", "a.csv").stderr
+    )
+    cli("fit", study.file, "--set", "dataset.resize=32", "--out", "my.model")
+    assert not cli("predict", "my.model", "large.png", "--out", "a.csv").stderr
+
+
+def test_predict_reads_a_publishers_sheet_from_its_root(study):
+    cli("fit", study.file, "--out", "my.model")
+    write_rows("Labels.csv", [{"Image Name": Path(row["path"]).name} for row in study.rows])
+    assert "name it with --root" in refusal("predict", "my.model", "Labels.csv", "--out", "new.csv")
+    cli("predict", "my.model", "Labels.csv", "--root", study.folder / "images", "--out", "new.csv")
+    assert len(read_rows("new.csv")) == 32
+
+
+def test_no_command_writes_over_a_studys_own_files(study):
+    cli("fit", study.file, "--out", "my.model")
+    assert "is an input" in refusal("fit", study.file, "--out", study.image(3))
+    assert "is an input" in refusal("predict", "my.model", study.manifest, "--out", study.image(3))
+    assert "is an input" in refusal("verify", study.save(expect="manifest.csv"), "--update")

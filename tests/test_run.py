@@ -216,6 +216,8 @@ def feature_rows(study):
             "diagnostics_Size": "32",
             "note": "text",
             "label": int(row["label"] == "sick"),
+            "Patient ID": index // 2,
+            "Diagnosis": int(row["label"] == "sick"),
             "sd": sd,
             "mean": mean,
         }
@@ -227,8 +229,18 @@ def feature_rows(study):
 def test_a_table_is_joined_by_path_without_its_text_and_labels(study):
     write_rows(study.folder / "table.csv", feature_rows(study)[::-1])
     result = study.run(operators={"type": "table", "file": "table.csv"}, classifier=["knn", "svm"])
-    assert "diagnostics_Size, note, label" in result.warnings[0]
+    assert "diagnostics_Size, note, label, Patient ID, Diagnosis" in result.warnings[0]
     assert all(0.7 < each.rates["auc"] < 1 for each in result.estimates)
+
+
+def test_a_column_that_restates_the_labels_is_refused(study):
+    write_rows(study.folder / "table.csv", [row | {"outcome": 3 + row["label"]} for row in feature_rows(study)])
+    assert "'outcome' has one value a class" in study.refusal(operators={"type": "table", "file": "table.csv"})
+
+
+def test_permutations_without_a_sound_estimate_are_pointed_out(study):
+    result = study.run(protocols="loocv", statistics={"permutations": 3, "controls": False})
+    assert "tests only sound estimates" in result.warnings[0]
 
 
 def test_a_table_with_a_missing_row_or_value_is_refused(study):

@@ -69,7 +69,7 @@ class TextureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Sequence[Image]) -> Array:
         check_is_fitted(self)
-        counted = count_new_images(_samples(X), [self.operator_], self.depth_, self._reader)
+        counted, _ = count_new_images(_samples(X), [self.operator_], self.depth_, self._reader)
         blocks = [counted.dense(name) for name in counted.names]
         if self.normalize:
             blocks = [counts / np.maximum(counts.sum(axis=1, keepdims=True), 1) for counts in blocks]

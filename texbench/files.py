@@ -79,4 +79,4 @@ def write_arrays(file: Path, arrays: Iterable[tuple[str, Array]]) -> None:
 
 def protect_inputs(out: Path, inputs: Iterable[Path | None]) -> None:
     if out.exists() and any(file and file.exists() and out.samefile(file) for file in inputs):
-        raise UserError(f"{out}: this file is an input of the command. Give --out another name.")
+        raise UserError(f"{out}: this file is an input of the command. Write to another name.")

@@ -21,6 +21,7 @@ def command(invocation: Invocation, config: Path, out: Path, operator: str | Non
     Example:
       texbench fit configs/celiac_lopo.yaml --operator elbp --out elbp.model
     """
+    from texbench.data.images import files_of
     from texbench.experiment.fit import fit_model
     from texbench.experiment.model_file import save_model
     from texbench.files import protect_inputs
@@ -29,6 +30,7 @@ def command(invocation: Invocation, config: Path, out: Path, operator: str | Non
     protect_inputs(out, [config, *options.input_files])
     model, study = fit_model(options, invocation.runtime(), operator, classifier)
     invocation.warn(study.findings.warnings)
+    protect_inputs(out, files_of(study.cohort.samples))
     save_model(model, out)
     record = model.record
     invocation.say(

@@ -21,6 +21,7 @@ def command(
     Example:
       texbench predict elbp.model new_images/ --out predictions.csv
     """
+    from texbench.data.images import files_of
     from texbench.experiment.model_file import load_model
     from texbench.experiment.predict import predict_inputs
     from texbench.files import protect_inputs, write_file
@@ -30,6 +31,7 @@ def command(
     fitted = load_model(model)
     scored = predict_inputs(fitted, inputs, invocation.runtime(), root, table)
     invocation.warn(scored.findings.warnings)
+    protect_inputs(out, files_of(scored.samples))
     write_file(out, new_predictions(fitted.record, scored).csv("simulated" if scored.findings.simulated else None))
     invocation.say(
         f"Wrote {len(scored.samples)} predictions to {out}{' (simulated data)' * scored.findings.simulated}."

@@ -24,13 +24,15 @@ def command(invocation: Invocation, config: Path, against: Path | None, toleranc
       texbench verify configs/celiac_lopo.yaml
     """
     from texbench.experiment import verify
-    from texbench.files import write_file
+    from texbench.files import protect_inputs, write_file
     from texbench.report.records import results
     from texbench.report.table import Table
     from texbench.report.terminal import mismatch_text
 
     study = invocation.config(config)
     file = verify.expected_file(study, config, against, update)
+    if update:
+        protect_inputs(file, [config, *study.data_files])
     expectations = [] if update else verify.read_expectations(file)
     result = verify.rerun(study, invocation.runtime(), expectations)
     invocation.warn(result.warnings)

@@ -16,6 +16,8 @@ from texbench.options import is_off
 from texbench.text import read_text
 
 MOST_CONFIG_BYTES = 2**18
+#: Lists that may be written as their one item, or left out; and that item's default, where the data has no say.
+_LISTS = {"operators": "lbp", "classifier": "knn", "protocols": None}
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ def _override(fields: dict[str, Any], overrides: Overrides) -> list[str]:
     if overrides.manifest:
         _assign(fields, "dataset.manifest", str(overrides.manifest.absolute()))
         _assign(fields, "dataset.simulate", None)
+        # The old manifest's root could lead the new one's paths to the old images.
+        _assign(fields, "dataset.root", None)
     if overrides.positive is not None:
         _assign(fields, "dataset.positive", overrides.positive)
     for setting in overrides.settings:
@@ -62,7 +66,11 @@ def _override(fields: dict[str, Any], overrides: Overrides) -> list[str]:
 
 def _assign(fields: dict[str, Any], key: str, value: Any) -> None:
     section: Any = fields
-    *parents, last = key.split(".")
+    *parents, last = parts = key.split(".")
+    if parents and parts[0] in _LISTS and parts[1].isdigit() and not isinstance(fields.get(parts[0]), list):
+        if not (only := fields.get(parts[0]) or _LISTS[parts[0]]):
+            raise UserError(f"--set {key}: the config lists no {parts[0]}. Set the whole list instead.")
+        fields[parts[0]] = [only]
     for part in parents:
         slot = _slot(section, part, key)
         child = section[slot] if isinstance(section, list) else section.get(slot)

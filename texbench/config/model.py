@@ -85,10 +85,13 @@ class Config(Options):
         return source.model_copy(update={name: value for name, value in shared.items() if name in unset})
 
     @property
-    def input_files(self) -> list[Path | None]:
+    def data_files(self) -> list[Path | None]:
         tables = [each.file for each in self.operators if isinstance(each, Table)]
-        others = [self.dataset.test.manifest if self.dataset.test else None, self.expect.file if self.expect else None]
-        return [self.dataset.manifest, *others, *tables]
+        return [self.dataset.manifest, self.dataset.test.manifest if self.dataset.test else None, *tables]
+
+    @property
+    def input_files(self) -> list[Path | None]:
+        return [*self.data_files, self.expect.file if self.expect else None]
 
     def selection_for(self, classifier: Classifier) -> Selection:
         return self.selection or (Sfs() if classifier.selects_by_default else Selection())

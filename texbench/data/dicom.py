@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from texbench.arrays import Array
-from texbench.data.images import check_extent
+from texbench.data.images import SIGNED_DICOM, check_extent
 from texbench.errors import UserError
 
 #: Added to images that can hold negative values, such as Hounsfield units.
 SIGNED_OFFSET = 2**15
 
 
-def decode_dicom(data: bytes, file: Path) -> Array:
+def decode_dicom(data: bytes, file: Path) -> tuple[Array, str]:
+    """The pixels, and the name of their format."""
     try:
         import pydicom
         from pydicom.pixels.processing import apply_color_lut
@@ -25,7 +26,7 @@ def decode_dicom(data: bytes, file: Path) -> Array:
         check_extent(file, record.Columns, record.Rows, int(record.get("NumberOfFrames") or 1))
         pixels, colours = record.pixel_array, record.PhotometricInterpretation
         if colours == "PALETTE COLOR":
-            return np.ascontiguousarray(apply_color_lut(pixels, record)[..., :3])
+            return np.ascontiguousarray(apply_color_lut(pixels, record)[..., :3]), "DICOM"
         signed, bits = pixels.dtype.kind == "i", record.BitsStored
         slope, intercept = float(record.get("RescaleSlope") or 1), float(record.get("RescaleIntercept") or 0)
     except UserError:
@@ -40,4 +41,5 @@ def decode_dicom(data: bytes, file: Path) -> Array:
         values += shift + SIGNED_OFFSET
     if pixels.dtype.kind == "f" or values.min() < 0 or values.max() > 65535:
         raise UserError(f"{file}: its values do not fit 16-bit integers. Export it as a 16-bit PNG or TIFF.")
-    return values.astype(np.uint8 if pixels.dtype == np.uint8 and not shift else np.uint16)
+    depth = np.uint8 if pixels.dtype == np.uint8 and not shift else np.uint16
+    return values.astype(depth), SIGNED_DICOM if signed or shift else "DICOM"

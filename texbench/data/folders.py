@@ -1,10 +1,12 @@
 """Finding a user's files in a folder."""
 
 import os
+import string
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
-from texbench.data.images import SUFFIXES
+from texbench.data.images import SUFFIXES, is_dicom
 
 
 def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
@@ -22,7 +24,16 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
 
 
 def images_under(folder: Path) -> list[Path]:
-    return files_under(folder, SUFFIXES)
+    return [file for file in files_under(folder, [""]) if file.name.lower().endswith(SUFFIXES) or _is_bare_dicom(file)]
+
+
+def _is_bare_dicom(file: Path) -> bool:
+    """Scanners name their files IM0001, or by a dotted number."""
+    if file.suffix[1:].strip(string.digits) or file.name == "DICOMDIR" or not file.is_file():
+        return False
+    with suppress(OSError), file.open("rb") as stream:
+        return is_dicom(stream.read(132))
+    return False
 
 
 def _is_shown(name: str) -> bool:

@@ -5,7 +5,7 @@ OpenCV cannot tell an image's size, format or number of pages without decoding i
 """
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ import numpy as np
 import xxhash
 
 from texbench.arrays import Array
-from texbench.data.samples import Decoded
+from texbench.data.samples import Decoded, Sample
 from texbench.errors import UserError
 from texbench.text import read_bytes
 
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 MOST_PIXELS = 80_000_000
 MOST_FILE_BYTES = 1024 * 2**20
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".dcm")
+#: The format of DICOM images whose values were shifted up, because they can be negative.
+SIGNED_DICOM = "signed DICOM"
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP")
 _WHITE_IS_ZERO, _SEPARATE_PLANES = 0, 2
 
@@ -92,6 +94,12 @@ class ImageArray:
         return Decoded(np.ascontiguousarray(pixels), "array")
 
 
+def files_of(samples: Iterable[Sample]) -> Iterator[Path | None]:
+    for sample in samples:
+        if isinstance(sample.source, ImageFile):
+            yield from (sample.source.image, sample.source.mask)
+
+
 def check_extent(file: object, width: int, height: int, frames: int = 1) -> None:
     if width * height > MOST_PIXELS:
         raise UserError(f"{file}: {width} x {height} is past the limit of {MOST_PIXELS:,} pixels. Crop or reduce it.")
@@ -99,11 +107,15 @@ def check_extent(file: object, width: int, height: int, frames: int = 1) -> None
         raise UserError(f"{file}: it holds {frames} frames or pages. Save the ones that you want as single images.")
 
 
+def is_dicom(data: bytes) -> bool:
+    return data[128:132] == b"DICM"
+
+
 def _decode_image(data: bytes, file: Path) -> tuple[Array, str]:
-    if data[128:132] == b"DICM":
+    if is_dicom(data):
         from texbench.data.dicom import decode_dicom
 
-        return decode_dicom(data, file), "DICOM"
+        return decode_dicom(data, file)
     with _opened(data, file) as header:
         # These flags keep the depth, resolve palettes, drop alpha and apply the EXIF orientation.
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)

@@ -70,16 +70,18 @@ def _number(cell: str) -> float | None:
 
 def read_sheet(file: Path, titles: Iterable[str], what: str, fix: str) -> Sheet:
     """The table under the first row that holds the most of `titles`."""
-    wanted = list(titles)
+    wanted = list(dict.fromkeys(titles))
     keys = set(map(folded, wanted))
     best: tuple[tuple[int, bool], list[Row], Iterator[Row]] = (0, False), [], iter(())
     widest: list[str] = []
-    for rows in _readings(file, what):
+    fits: dict[str, tuple[int, bool]] = {}
+    for reading, rows in _readings(file, what).items():
         top = list(islice(rows, _MOST_TITLE_ROWS))
         for position, (_, cells) in enumerate(top):
             filled = list(filter(None, map(str.strip, cells)))
             widest = max(widest, filled, key=len)
             found = len(keys.intersection(map(folded, cells)))
+            fits[reading] = max(fits.get(reading, (0, False)), (found, len(filled) > 1))
             if found and (found, len(filled) > 1) > best[0]:
                 best = (found, len(filled) > 1), top[position:], rows
     if not best[1]:
@@ -87,6 +89,10 @@ def read_sheet(file: Path, titles: Iterable[str], what: str, fix: str) -> Sheet:
             f"The widest row near the top has: {listing(cell[:40] for cell in widest)}." if widest else "It is empty."
         )
         raise UserError(f"{file}: no header row names {' or '.join(map(repr, wanted[:3]))}. {seen} {fix}")
+    if file.suffix.lower() in WORKBOOKS and len(tabs := [name for name, fit in fits.items() if fit == best[0]]) > 1:
+        raise UserError(
+            f"{file}: the tabs {listing(map(repr, tabs))} could each be the {what}. Join them, or keep one."
+        )
     (_, header), *first_rows = best[1]
     return _sheet(
         file, [unguarded(title.strip()) for title in header], (row for part in (first_rows, best[2]) for row in part)
@@ -119,19 +125,19 @@ class _Unreadable(list[str]):
         self.cause = cause
 
 
-def _readings(file: Path, what: str) -> list[Iterator[Row]]:
+def _readings(file: Path, what: str) -> dict[str, Iterator[Row]]:
     """The numbered rows of each sheet of a workbook, or of a text file under each delimiter."""
     if file.suffix.lower() not in WORKBOOKS:
         text = read_text(file, MOST_SHEET_BYTES, what)
-        return [_text_rows(text, delimiter) for delimiter in ",;\t"]
+        return {delimiter: _text_rows(text, delimiter) for delimiter in ",;\t"}
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(file, MOST_SHEET_BYTES // 8, "workbook")))
-        sheets = [book.get_sheet_by_name(name).to_python(False, MOST_ROWS * 2) for name in book.sheet_names]
+        sheets = {name: book.get_sheet_by_name(name).to_python(False, MOST_ROWS * 2) for name in book.sheet_names}
     except CalamineError as error:
         raise UserError(f"{file}: this is not a readable workbook ({error}). Save it again, or as CSV.") from None
-    return [enumerate(([_cell_text(cell) for cell in row] for row in sheet), 1) for sheet in sheets]
+    return {name: enumerate(([_cell_text(cell) for cell in row] for row in tab), 1) for name, tab in sheets.items()}
 
 
 def _text_rows(text: str, delimiter: str) -> Iterator[Row]:

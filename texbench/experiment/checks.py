@@ -1,5 +1,6 @@
 """Problems that show only when rows, images and the config are seen together."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -7,12 +8,13 @@ import numpy as np
 
 from texbench.config import Config
 from texbench.data.cohort import Cohort, Subjects
+from texbench.data.images import SIGNED_DICOM, ImageFile, files_of
 from texbench.data.manifest import usual_spellings
 from texbench.data.preparation import Facts
 from texbench.data.samples import Sample
 from texbench.errors import listing, suggest
 from texbench.features.matrices import Features, Histograms
-from texbench.operators.base import Operator
+from texbench.operators.base import Operator, RangedOperator
 from texbench.text import folded
 from texbench.validation.modes import make_folds
 from texbench.validation.protocols import Setting
@@ -50,8 +52,11 @@ def class_problems(samples: Sequence[Sample], config: Config) -> Iterator[str]:
         splits[sample.outside, sample.patient].setdefault(sample.test, sample)
         if not sample.test:
             patients[folded(sample.label)].add(sample.patient)
+    outside = {folded(sample.label): sample.place for sample in reversed(samples) if sample.outside}
     for key, name in names.items():
-        if len(patients[key]) < 2:
+        if not patients[key] and (place := outside.get(key)):
+            yield f"{place}: no training image has the label {name!r}. Map it with `labels` under `dataset.test`."
+        elif len(patients[key]) < 2:
             yield (
                 f"{source}: class {name!r} has {len(patients[key])} of the 2 training patients that it takes "
                 f"to hold one out and learn from another. {_RESHAPE}"
@@ -77,14 +82,38 @@ def image_problems(
         if image.depth != usual:
             yield f"{place} has {image.depth} bits, but {others} have {usual}. Export all at one depth."
         if image.side < support:
-            fix = f"Leave such images out with `min_size: {support}` under `dataset`, or use smaller `scales`."
+            resized = image.side != min(image.width, image.height)
+            fix = "Raise `resize`" if resized else f"Leave such images out with `min_size: {support}` under `dataset`"
             yield (
                 f"{place} is {image.side} pixels on its shorter side, and operator {widest} needs {support}. "
-                + ("Leave it out." if fitted_depth else fix)
+                + ("Leave it out." if fitted_depth else f"{fix}, or use smaller `scales`.")
             )
         if colour and image.stored_grey:
             fix = "Fit with `channels: gray`." if fitted_depth else "Set `channels: gray`."
             yield f"{place} is grey, but operator {colour.name} reads {listing(colour.channels)}. {fix}"
+
+
+def mixture_problems(samples: Sequence[Sample], facts: Sequence[Facts], operators: Sequence[Operator]) -> Iterator[str]:
+    """Images whose counts would differ for a reason other than their tissue."""
+    masked = {isinstance(each.source, ImageFile) and each.source.mask is not None: each for each in samples}
+    if len(masked) == 2:
+        yield (
+            f"{masked[False].place}: it has no mask, and {masked[True].place} has one. "
+            "Give both sets masks, or ignore them with `columns: {mask: none}`."
+        )
+    signed = {image.format == SIGNED_DICOM: sample for sample, image in zip(samples, facts, strict=True)}
+    if len(signed) == 2 and (ranged := [each.name for each in operators if isinstance(each, RangedOperator)]):
+        yield (
+            f"{signed[True].place}: {signed[True].path} is signed or rescaled DICOM, and {signed[False].path} is not, "
+            f"so they share no grey range for {listing(ranged)}. Export all alike, or use operators such as lbp."
+        )
+
+
+def missing_folder_problems(samples: Sequence[Sample], fix: str) -> Iterator[str]:
+    """One cause for a whole manifest of files that are not there."""
+    files = list(filter(None, files_of(samples)))
+    if len(files) > 1 and not any(map(os.path.exists, files)):
+        yield f"none of the {len(samples)} images exists. If their paths start in another folder, name it with {fix}."
 
 
 def operator_problems(operators: Sequence[Operator]) -> Iterator[str]:
@@ -152,6 +181,19 @@ def empty_block_warnings(operator: str, features: Features, samples: Sequence[Sa
 def blank_warnings(cohort: Cohort) -> Iterator[str]:
     if blank := [sample.path for sample, facts in zip(cohort.samples, cohort.facts, strict=True) if facts.blank]:
         yield f"{listing(blank)}: of one flat colour, but scored like any image. Remove the rows if unwanted."
+
+
+def scale_warnings(samples: Sequence[Sample], facts: Sequence[Facts], fitted_sides: tuple[int, int]) -> Iterator[str]:
+    least, most = fitted_sides
+    if odd := [
+        sample.path
+        for sample, image in zip(samples, facts, strict=True)
+        if not 0.8 * least <= image.side <= 1.25 * most
+    ]:
+        yield (
+            f"{listing(odd, 3)}: unlike the training images in size (shorter side {least} to {most}). Texture depends "
+            "on scale, so if they show the same field, fit the model with `resize`."
+        )
 
 
 def size_warnings(cohort: Cohort, config: Config) -> Iterator[str]:

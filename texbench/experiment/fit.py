@@ -40,6 +40,7 @@ def fit_model(
         blocks = {name: counts.shape[1] for name, counts in features.blocks.items()}
     else:
         blocks = dict.fromkeys(features.columns, 1)
+    sides = [cohort.facts[row].side for row in cohort.train]
     record = Record(
         format_version=FORMAT_VERSION,
         texbench=__version__,
@@ -48,6 +49,7 @@ def fit_model(
         positive=cohort.positive,
         depth=cohort.facts[0].depth,
         resize=config.dataset.resize,
+        sides=(min(sides), max(sides)),
         fov=config.dataset.mask == "fov",
         masked=cohort.masked,
         columns=config.dataset.columns,

@@ -32,6 +32,8 @@ class Record(Options):
     #: How images were read, and what the manifest called its columns.
     depth: Literal[8, 16]
     resize: int | None
+    #: The least and the greatest shorter side of the training images, after resizing.
+    sides: tuple[int, int]
     fov: bool
     masked: bool
     columns: Columns

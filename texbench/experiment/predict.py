@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from texbench.classifiers.base import Model, Predictions
+from texbench.data.column_names import USUAL_TITLES
 from texbench.data.folders import images_under
 from texbench.data.images import ImageFile
 from texbench.data.manifest import Findings, image_file, says_simulated
-from texbench.data.preparation import Preparation
+from texbench.data.preparation import Facts, Preparation
 from texbench.data.samples import Sample
 from texbench.data.sheets import SHEETS, read_sheet
 from texbench.errors import UserError, listing, refuse
@@ -43,7 +44,9 @@ def predict_inputs(
             raise UserError(f"--table {table}: this model reads images, not a feature table. Leave --table out.")
         else:
             reader = Extractor(Preparation(record.resize, record.fov), runtime.cache, runtime.workers)
-            counted = count_new_images(samples, record.operators, record.depth, reader)
+            refuse(checks.missing_folder_problems(samples, "--root"))
+            counted, facts = count_new_images(samples, record.operators, record.depth, reader)
+            findings.warnings += checks.scale_warnings(samples, facts, record.sides)
             if any(
                 name not in counted.blocks or counted.blocks[name].shape[1] != bins
                 for name, bins in record.blocks.items()
@@ -60,7 +63,7 @@ def predict_inputs(
 
 def count_new_images(
     samples: Sequence[Sample], sources: Sequence[FeatureSource], depth: int, reader: Extractor
-) -> Histograms:
+) -> tuple[Histograms, list[Facts]]:
     """The blocks of the last of some fitted operators, on images that must be like the ones it was fitted on."""
     operators = [each for each in sources if isinstance(each, Operator)]
     images = reader.examine([Examined(sample) for sample in samples], operators, "features")
@@ -69,7 +72,7 @@ def count_new_images(
     refuse([*unreadable, *checks.image_problems(readable, facts, operators, depth)])
     features = gather_features(sources, images, {})[sources[-1].name]
     assert isinstance(features, Histograms)
-    return features
+    return features, facts
 
 
 def _samples(source: Path, record: Record, root: Path | None, findings: Findings) -> Iterator[Sample]:
@@ -86,8 +89,8 @@ def _samples(source: Path, record: Record, root: Path | None, findings: Findings
 
 
 def _listed_samples(file: Path, record: Record, root: Path | None, findings: Findings) -> Iterator[Sample]:
-    titles = [record.columns.path, "path", *([record.table.column] if record.table else [])]
-    sheet = read_sheet(file, titles, "manifest", "Add such a header.")
+    titles = [record.columns.path, *([record.table.column] if record.table else []), *USUAL_TITLES["path"]]
+    sheet = read_sheet(file, titles, "manifest", "Call the column of images `path`.")
     findings.simulated |= says_simulated(sheet)
     paths = sheet.column(next(filter(sheet.has, titles)))
     masks: Sequence[str | None] = [None] * len(paths)

@@ -46,6 +46,10 @@ def run_experiment(config: Config, runtime: Runtime) -> Result:
             for classifier in study.config.classifier
             for pair in _estimates(study, operator, classifier, workers)
         ]
+        if config.statistics.permutations and all(estimate.optimistic for estimate, _ in found):
+            study.findings.warnings.append(
+                "`permutations` tests only sound estimates, and this run has none. Add `lopo`."
+            )
         setting = _control_setting(study) if config.statistics.controls else None
         return Result(
             config=study.config,

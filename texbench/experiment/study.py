@@ -110,6 +110,7 @@ def check(config: Config, runtime: Runtime, validating: bool = True, extract_ear
     sound = not findings.problems and not any(checks.class_problems(samples, config))
     sources = [config.with_shared_options(source) for source in config.operators]
     images = _survey(samples, sources, config, runtime, extract_early and sound, validating)
+    findings.problems += checks.missing_folder_problems(samples, "`root` under `dataset`")
     findings.problems += [image.problem for image in images if image.problem]
     # Rows with unreadable images still count here, or a wrong folder would also be reported as a lack of patients.
     unreadable = [image.sample for image in images if image.problem]
@@ -123,7 +124,11 @@ def check(config: Config, runtime: Runtime, validating: bool = True, extract_ear
     training = training_of([each for each, sample in zip(facts, samples, strict=True) if not sample.test], config)
     # Channels first: constants can be fitted only on channels that every image has.
     unfitted = [Operator.fitted(operator, training) for operator in _image_operators(sources)]
-    findings.problems += [*checks.image_problems(samples, facts, unfitted), *checks.operator_problems(unfitted)]
+    findings.problems += [
+        *checks.image_problems(samples, facts, unfitted),
+        *checks.mixture_problems(samples, facts, unfitted),
+        *checks.operator_problems(unfitted),
+    ]
     tables = _tables(sources, samples, config, findings)
     cohort = _cohort(samples, facts, config)
     patients = len(np.unique(cohort.subjects.patients[cohort.train]))

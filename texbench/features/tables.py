@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from texbench.data.column_names import USUAL_TITLES
 from texbench.data.images import ImageFile
 from texbench.data.manifest import Findings, image_file
 from texbench.data.samples import Sample
@@ -17,7 +18,8 @@ from texbench.operators.composite import Table
 from texbench.text import folded
 
 #: Columns that describe a row rather than measure its image. A numeric label among the features is a leak.
-_BOOKKEEPING = {"label", "class", "target", "patient", "frame", "split", "mask", "id", "index", "unnamed: 0", ""}
+_BOOKKEEPING = {"id", "index", "unnamed: 0", ""}.union(*USUAL_TITLES.values())
+_BEYOND_CHANCE = 12
 _DIAGNOSTICS = "diagnostics_"
 
 
@@ -40,6 +42,10 @@ def read_table(
             left_out.append(name)
             continue
         columns[name] = values
+        if not only and len(values) == len(samples) and _restates_labels(values, samples):
+            findings.problems.append(
+                f"{table.file}: the column {name!r} has one value a class, which gives the labels away. Remove it."
+            )
         findings.problems += [
             f"{sheet.place(row)}: {name!r} holds {cell[:40]!r}, which is not a plain finite number. "
             "Fill it in as 1234.5, or remove the column."
@@ -51,6 +57,15 @@ def read_table(
     if not columns and rows:
         raise UserError(f"{table.file}: no column holds numbers. Add a column for each feature.")
     return Measurements(table.name, list(columns), np.array(list(columns.values()), float).T.copy())
+
+
+def _restates_labels(values: Sequence[float | None], samples: Sequence[Sample]) -> bool:
+    pairs = set(zip((folded(sample.label) for sample in samples), values, strict=True))
+    classes = len({label for label, _ in pairs})
+    # Among a few patients, a coarse measurement can do this by chance.
+    return (
+        1 < len(set(values)) == len(pairs) == classes and len({sample.patient for sample in samples}) >= _BEYOND_CHANCE
+    )
 
 
 def _looks_numeric(cell: str) -> bool:

@@ -28,11 +28,13 @@ class Inventory:
 
 
 def take_inventory(folder: Path) -> Inventory:
+    if not folder.is_dir():
+        raise UserError(f"{folder}: there is no such folder. Name the one that holds the images.")
     paths = [PurePosixPath(file.relative_to(folder).as_posix()) for file in images_under(folder)]
     masks = set(filter(_is_mask, paths))
     images = [path for path in paths if path not in masks]
     if not images:
-        raise UserError(f"{folder}: it holds no PNG, JPEG, TIFF, BMP or .dcm image. Name the folder that does.")
+        raise UserError(f"{folder}: it holds no PNG, JPEG, TIFF, BMP or DICOM image. Name the folder that does.")
     inventory = Inventory(folder, [{"path": str(path)} for path in images])
     mask_of = {_pairing_key(mask): str(mask) for mask in masks}
     paired = [mask_of.get(_pairing_key(image), "") for image in images]

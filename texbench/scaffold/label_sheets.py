@@ -5,26 +5,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from texbench.data.column_names import USUAL_TITLES
 from texbench.data.folders import files_under
 from texbench.data.sheets import SHEETS, Sheet, read_sheet
 from texbench.errors import UserError, listing, refuse
 from texbench.scaffold.inventory import ROLES, Inventory
 from texbench.scaffold.layouts import folder_levels
 from texbench.text import folded
-
-#: What people call each role's column. The first name wins over the others.
-_NAMES = {
-    "path": "path, file, file name, file path, image, image name, image id, image path, image file, img, name",
-    "label": "label, class, diagnosis, category, dx, target, grade, ground truth",
-    "patient": "patient, patient id, patient no, patient number, pid, subject, subject id, participant, participant id",
-    "frame": "frame, frame id",
-    "split": "split, set, subset, partition",
-    "mask": "mask, mask path, mask file",
-}
-_TITLES = {
-    role: list(dict.fromkeys(name.replace(" ", joint) for name in names.split(", ") for joint in (" ", "_", "-", "")))
-    for role, names in _NAMES.items()
-}
 
 
 def find_sheet(inventory: Inventory, named: Mapping[str, str]) -> Sheet | None:
@@ -52,8 +39,10 @@ def read_labels(file: Path, named: Mapping[str, str]) -> Sheet:
 def apply_sheet(inventory: Inventory, sheet: Sheet, named: Mapping[str, str]) -> None:
     """Join the sheet to the images by path; or by patient, if it has a row for each patient instead."""
     titles = {role: title for role in ROLES if (title := _column_for(role, sheet, named))}
-    if "path" in titles:
-        pairs = _by_path(inventory, sheet, titles["path"])
+    pairs, problems = _by_path(inventory, sheet, titles["path"]) if "path" in titles else ([], [])
+    # Beside patient ids, a `name` that is no image's is the patient's.
+    if "path" in titles and (pairs or folded(titles["path"]) != "name" or "patient" not in titles):
+        refuse(problems if sheet.rows else [f"{sheet.file}: it has no row under its header. Add one for each image."])
     elif "patient" in titles:
         pairs = _by_patient(inventory, sheet, titles["patient"])
     else:
@@ -80,7 +69,7 @@ def apply_sheet(inventory: Inventory, sheet: Sheet, named: Mapping[str, str]) ->
 
 
 def _titles(role: str, named: Mapping[str, str]) -> list[str]:
-    return [named[role]] if role in named else _TITLES[role]
+    return [named[role]] if role in named else USUAL_TITLES[role]
 
 
 def _column_for(role: str, sheet: Sheet, named: Mapping[str, str]) -> str | None:
@@ -97,7 +86,7 @@ def _column_for(role: str, sheet: Sheet, named: Mapping[str, str]) -> str | None
     return found[0] if found else None
 
 
-def _by_path(inventory: Inventory, sheet: Sheet, title: str) -> list[tuple[int, int]]:
+def _by_path(inventory: Inventory, sheet: Sheet, title: str) -> tuple[list[tuple[int, int]], list[str]]:
     """A cell may give an image's whole path or only its end, with or without the extension; or a longer path."""
     by_ending, by_path = defaultdict(list), {}
     for image, row in enumerate(inventory.rows):
@@ -121,8 +110,7 @@ def _by_path(inventory: Inventory, sheet: Sheet, title: str) -> list[tuple[int, 
                 f"{sheet.place(index)}: no image under {inventory.folder} is called {cell!r}. "
                 "Correct or remove the row, or name another column with --column path=NAME."
             )
-    refuse(problems if sheet.rows else [f"{sheet.file}: it has no row under its header. Add one for each image."])
-    return pairs
+    return pairs, problems
 
 
 def _by_patient(inventory: Inventory, sheet: Sheet, title: str) -> list[tuple[int, int]]:

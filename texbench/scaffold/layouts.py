@@ -1,7 +1,7 @@
 """What the names of folders and files say about the images."""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from pathlib import PurePosixPath
 
 from texbench.errors import UserError, listing, refuse, suggest
@@ -12,6 +12,8 @@ PATTERN_ROLES = ("label", "patient", "frame", "split")
 VALIDATION_SPLITS = ("val", "valid", "validation")
 _SPLITS = {"train", "training", "test", "testing", *VALIDATION_SPLITS}
 _MOST_CLASS_FOLDERS = 12
+#: Fewer folders that each hold several classes are more likely sides, views or grades than patients.
+_FEWEST_MIXED_PATIENTS = 6
 _HOW = r"Say where they are with --sheet FILE, or with --pattern such as '(?P<label>[^/]+)/(?P<patient>[^_]+)_'."
 
 Level = list[str]
@@ -43,38 +45,68 @@ def apply_pattern(inventory: Inventory, pattern: str) -> None:
         inventory.fill(role, [match[role] for match in matches if match], "--pattern")
 
 
-def folder_levels(inventory: Inventory) -> list[Level]:
-    """Each image's folder at each depth at which images differ, and which no known role explains."""
+def _all_levels(inventory: Inventory) -> list[Level]:
+    """Each image's folder at each depth at which images differ."""
     folders = [PurePosixPath(row["path"]).parent.parts for row in inventory.rows]
     if len({len(each) for each in folders}) > 1:
         return []
+    return [[*level] for level in zip(*folders, strict=True) if len(set(level)) > 1]
+
+
+def folder_levels(inventory: Inventory) -> list[Level]:
+    """The levels of folders that no known role explains."""
     known = [[row[role] for row in inventory.rows] for role in inventory.sources]
-    return [[*level] for level in zip(*folders, strict=True) if len(set(level)) > 1 and [*level] not in known]
+    return [level for level in _all_levels(inventory) if level not in known]
 
 
 def apply_folders(inventory: Inventory) -> None:
     """Fill in the roles that are still unknown. Folders are taken for patients only beside class folders."""
-    levels = folder_levels(inventory)
+    levels = sorted(folder_levels(inventory), key=lambda level: len(set(level)))
     for level in [each for each in levels if set(map(folded, each)) <= _SPLITS]:
         levels.remove(level)
         if "split" not in inventory.sources:
             inventory.fill("split", level, "folder names")
-    if "label" in inventory.sources:
-        return
-    levels.sort(key=lambda level: len(set(level)))
-    if not 1 <= len(levels) <= 2 or len(set(levels[0])) > _MOST_CLASS_FOLDERS:
-        raise UserError(f"{inventory.folder}: {_obstacle(inventory, levels)}, so the labels are unknown. {_HOW}")
-    inventory.fill("label", levels[0], "folder names")
-    if len(levels) == 2 and "patient" not in inventory.sources:
-        inventory.fill("patient", levels[1], "folder names")
-        labels_of = defaultdict(set)
-        for label, patient in zip(*levels, strict=True):
-            labels_of[patient].add(label)
-        if mixed := [patient for patient, labels in labels_of.items() if len(labels) > 1]:
+    if "label" not in inventory.sources:
+        _fill_labels(inventory, levels)
+    labels = [folded(row["label"]) for row in inventory.rows]
+    others = [level for level in levels if not _group_alike(level, labels)]
+    if not any(_group_alike(level, labels) for level in _all_levels(inventory)):
+        if others and len(set(others[0])) <= _MOST_CLASS_FOLDERS:
+            inventory.notes.append(
+                f"The folders {listing(sorted(set(others[0])))} do not follow the labels, and are not used. If they "
+                "are the classes, delete both files and run init with --pattern '(?P<label>[^/]+)/'."
+            )
+    elif len(others) == 1 and "patient" not in inventory.sources and _could_be_patients(others[0], labels):
+        inventory.fill("patient", others[0], "folder names")
+        if mixed := _with_several(others[0], labels):
             inventory.notes.append(
                 f"The patient folders {listing(mixed)} occur with more than one class, and each name is taken to "
                 "be one person. If the folders are not patients, or are different people, correct the manifest."
             )
+
+
+def _fill_labels(inventory: Inventory, levels: list[Level]) -> None:
+    """From the level with the fewest names."""
+    if not 1 <= len(levels) <= 2 or len(set(levels[0])) > _MOST_CLASS_FOLDERS:
+        raise UserError(f"{inventory.folder}: {_obstacle(inventory, levels)}, so the labels are unknown. {_HOW}")
+    if len(levels) == 2 and not _could_be_patients(levels[1], levels[0]):
+        first, second = (listing(sorted(set(level))) for level in levels)
+        raise UserError(f"{inventory.folder}: the labels could be the folders {first}, or else {second}. {_HOW}")
+    inventory.fill("label", levels[0], "folder names")
+
+
+def _could_be_patients(level: Level, labels: Level) -> bool:
+    return len(set(level)) >= _FEWEST_MIXED_PATIENTS or not _with_several(level, labels)
+
+
+def _with_several(names: Level, labels: Level) -> list[str]:
+    """The names that occur with more than one label."""
+    counts = Counter(name for name, _ in dict.fromkeys(zip(names, labels, strict=True)))
+    return [name for name, count in counts.items() if count > 1]
+
+
+def _group_alike(one: Level, other: Level) -> bool:
+    return not _with_several(one, other) and not _with_several(other, one)
 
 
 def _obstacle(inventory: Inventory, levels: list[Level]) -> str:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from texbench.data.images import ImageFile
 from texbench.data.manifest import usual_spellings
@@ -76,7 +76,7 @@ def write_study(folder: Path, out: Path, hints: Hints) -> Scaffold:
     positive, has_ids, dark = _positive(classes, hints), "patient" in inventory.sources, _has_dark_surround(inventory)
     if has_ids and hints.independent:
         raise UserError(f"--independent: there are patient ids, from {inventory.sources['patient']}. Leave it out.")
-    lines, missing = [f"manifest: {_quoted(manifest.name)}", f"root: {_quoted(_relative(folder, out))}"], []
+    lines, missing = [f"manifest: {_quoted(manifest.name)}"], []
     if positive:
         lines.append(f"positive: {_quoted(positive)}  # the class that sensitivity refers to")
     elif len(classes) == 2:
@@ -101,7 +101,11 @@ def write_study(folder: Path, out: Path, hints: Hints) -> Scaffold:
     columns = list(
         dict.fromkeys([*ROLES[:3], *(role for role in ROLES if role in inventory.sources), *inventory.rows[0]])
     )
-    table = csv_bytes([columns, *([row.get(name, "") for name in columns] for row in inventory.rows)])
+    start = PurePosixPath(_relative(folder, out))
+    rows = (
+        row | {role: str(start / row[role]) for role in ("path", "mask") if row.get(role)} for row in inventory.rows
+    )
+    table = csv_bytes([columns, *([row.get(name, "") for name in columns] for row in rows)])
     written = _write_new({manifest: table, config: text.encode(errors="backslashreplace")})
     return Scaffold(config, written, [*_described(inventory, positive), *inventory.notes], missing)
 
