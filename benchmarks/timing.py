@@ -16,6 +16,13 @@ from benchmarks.data import ROOT
 
 Outcome = TypeVar("Outcome")
 TEXBENCH = (sys.executable, "-m", "texbench")
+#: A child's peak memory starts at its parent's, so a small process of its own starts each command.
+_STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -44,19 +51,17 @@ def timed_warm(work: Callable[[], Outcome], budget: float = 0.5) -> tuple[float,
 
 def timed_process(*command: object, repeats: int = 3, cache: Path | None = None) -> tuple[float, float]:
     """The best seconds, and the peak gigabytes. Each run gets a new folder and, by default, an empty feature cache."""
-    times, peak = [], 0
+    times, peak = [], 0.0
     for _ in range(repeats):
         with tempfile.TemporaryDirectory() as folder:
             environment = {**os.environ, "TEXBENCH_CACHE": str(cache or Path(folder, "cache")), "PYTHONPATH": str(ROOT)}
-            start = time.perf_counter()
-            process = subprocess.Popen(
-                list(map(str, command)), cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+            done = subprocess.run(
+                [sys.executable, "-c", _STOPWATCH, *map(str, command)], cwd=folder, env=environment, capture_output=True
             )
-            errors = process.stderr.read()
-            _, status, usage = os.wait4(process.pid, 0)
-            times.append(time.perf_counter() - start)
-            require(status == 0, f"{command} failed: {errors.decode()}")
-            peak = max(peak, usage.ru_maxrss)
+            require(done.returncode == 0, f"{command} failed: {done.stderr.decode()}")
+            seconds, kilobytes = map(float, done.stdout.split())
+            times.append(seconds)
+            peak = max(peak, kilobytes)
     return min(times), peak / 2**20
 
 
