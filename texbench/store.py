@@ -47,9 +47,10 @@ class Store:
 
     def write(self, key: str, payload: bytes) -> None:
         file = self._file(key)
-        draft = Path(f"{file}.{os.getpid()}.{threading.get_ident()}")
+        draft = file.with_name(f"{file.name}.{os.getpid()}.{threading.get_ident()}")
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
+            if not self.folder.is_dir():
+                self.folder.mkdir(parents=True, exist_ok=True)
             draft.write_bytes(_checksum(key, payload) + payload)
             draft.replace(file)
         except OSError:

@@ -111,8 +111,11 @@ def scaled_kernel(name: KernelName, training: Array, across: Array, own: Array) 
         across = np.exp((2 * across - own[:, None] - lengths) / width)
     means, variance = training.mean(axis=0), _variance(training)
     offsets = means - means.mean()
-    centred = training - means[:, None] - offsets, across - across.mean(axis=1, keepdims=True) - offsets
-    return centred[0] / variance, centred[1] / variance
+    centred = training - means[:, None], across - across.mean(axis=1, keepdims=True)
+    for each in centred:
+        each -= offsets
+        each /= variance
+    return centred
 
 
 def _variance(products: Array) -> float:

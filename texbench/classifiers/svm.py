@@ -1,7 +1,7 @@
 """The support vector machine: scikit-learn's LIBSVM on a kernel that is scaled inside each training fold."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -62,9 +62,8 @@ class SvmLearner:
                 for part in np.unique(inner):
                     train, test = rows[inner != part], rows[inner == part]
                     found = self._fit_predict(products, folds, train, products[test], products[test, test], costs)
-                    for index, predictions in enumerate(found):
-                        missed = folds.labels[test][predictions.classes != folds.labels[test]]
-                        errors[fold, block, :, index] += np.bincount(missed, minlength=folds.classes)
+                    truth = folds.labels[test]
+                    errors[fold, block] += (truth == np.arange(folds.classes)[:, None]) * 1 @ (found.classes != truth).T
 
         self._gram.prepare()
         self._workers.split(count, np.flatnonzero(candidates.any(axis=1)).tolist())
@@ -78,8 +77,8 @@ class SvmLearner:
             model, rows = models[fold], np.flatnonzero(folds.held_out_by == fold) if new is None else slice(None)
             products = self._gram.own(model.blocks)
             across, own = (products[rows], products[rows, rows]) if new is None else self._gram.of(new, model.blocks)
-            [found] = self._fit_predict(products, folds, folds.training_rows(fold), across, own, [model.parameter])
-            out.classes[rows], out.scores[rows] = found.classes, found.scores
+            found = self._fit_predict(products, folds, folds.training_rows(fold), across, own, [model.parameter])
+            out.classes[rows], out.scores[rows] = found.classes[0], found.scores[0]
 
         self._gram.prepare()
         self._workers.split(predict, range(folds.count))
@@ -87,58 +86,58 @@ class SvmLearner:
 
     def _fit_predict(
         self, products: Array, folds: Folds, train: Array, across: Array, own: Array, costs: Sequence[float]
-    ) -> Iterator[Predictions]:
-        """For each cost, fit on the `train` rows and predict queries from their products with all rows."""
-        fitted, queried = scaled_kernel(self._options.kernel, products[np.ix_(train, train)], across[:, train], own)
-        for cost in costs:
-            yield _fit_predict(fitted, folds.labels[train], folds.classes, queried, cost)
+    ) -> Predictions:
+        """Fit on the `train` rows and predict queries from their products with all rows, by (cost, query)."""
+        training = products.take(train, axis=0).take(train, axis=1)
+        fitted, queried = scaled_kernel(self._options.kernel, training, across[:, train], own)
+        return _fit_predict(fitted, folds.labels[train], folds.classes, queried, costs)
 
 
-def _fit_predict(kernel: Array, labels: Array, classes: int, queries: Array, cost: float) -> Predictions:
+def _fit_predict(kernel: Array, labels: Array, classes: int, queries: Array, costs: Sequence[float]) -> Predictions:
     """What SVC(class_weight="balanced") and its decision_function give, wherever the solution is unique."""
     sizes = np.bincount(labels, minlength=classes)
     present = np.flatnonzero(sizes)
     weights = len(labels) / (len(present) * np.maximum(sizes, 1))
-    votes, margins = np.zeros((2, len(queries), classes))
+    votes, margins = np.zeros((2, len(costs), len(queries), classes))
     for first, second in itertools.combinations(present, 2):
         rows = np.flatnonzero((labels == first) | (labels == second))
         part = (kernel, queries) if len(present) == 2 else (kernel[np.ix_(rows, rows)], queries[:, rows])
-        decisions = _decisions(*part, labels[rows] == second, weights[[first, second]], cost)
-        margins[:, second] += decisions
-        margins[:, first] -= decisions
-        votes[np.arange(len(queries)), np.where(decisions > 0, second, first)] += 1
+        decisions = _decisions(*part, labels[rows] == second, weights[[first, second]], costs)
+        margins[..., second] += decisions
+        margins[..., first] -= decisions
+        votes[..., second] += decisions > 0
+        votes[..., first] += decisions <= 0
     # With more classes, pairs vote, and their margins break ties.
     scores = margins if classes == 2 else votes + margins / (3 * (np.abs(margins) + 1))
     # An inner training set may lack a class.
-    return Predictions(present[scores[:, present].argmax(axis=1)], scores)
+    return Predictions(present[scores[..., present].argmax(axis=2)], scores)
 
 
-def _decisions(kernel: Array, queries: Array, positive: Array, weights: Array, cost: float) -> Array:
+def _decisions(kernel: Array, queries: Array, positive: Array, weights: Array, costs: Sequence[float]) -> Array:
     # SVC spends several times longer on checking its input than LIBSVM does on a fit of this size.
     from sklearn.svm import _libsvm
 
     _libsvm.set_verbosity_wrap(0)
-    support, _, _, coefficients, *_ = _libsvm.fit(
-        np.ascontiguousarray(kernel),
-        positive.astype(float),
-        svm_type=0,
-        kernel="precomputed",
-        C=cost,
-        class_weight=weights,
-    )
-    signed = np.zeros(len(kernel))
-    signed[support] = -coefficients[0]
-    return np.einsum("ij,j", queries, signed) + _intercept(np.einsum("ij,j", kernel, signed), positive)
+    kernel, targets, signed = np.ascontiguousarray(kernel), positive.astype(float), np.zeros((len(costs), len(kernel)))
+    for row, cost in zip(signed, costs, strict=True):
+        support, _, _, coefficients, *_ = _libsvm.fit(
+            kernel, targets, svm_type=0, kernel="precomputed", C=cost, class_weight=weights
+        )
+        row[support] = -coefficients[0]
+    # Not BLAS, whose sums depend on how many rows it is given.
+    fitted, queried = (np.einsum("cj,ij->ci", signed, each) for each in (kernel, queries))
+    return queried + _intercepts(fitted, positive)
 
 
-def _intercept(margins: Array, positive: Array) -> float:
-    """The middle of the intercepts with the least hinge loss: a median that weighs both classes alike.
+def _intercepts(margins: Array, positive: Array) -> Array:
+    """For each row, the middle of the intercepts with the least hinge loss: a median that weighs both classes alike.
 
     At a small C a whole range is optimal, and LIBSVM's choice in it follows the rounding of the class weights. Those
     depend on which class the fold holds out, so it would score pure noise at an AUC of 0 or 1.
     """
     kinks, positives = np.where(positive, 1, -1) - margins, np.count_nonzero(positive)
     order, negatives = np.argsort(kinks), len(positive) - positives
-    passed = np.cumsum(np.where(positive[order], negatives, positives))
-    first, last = order[np.searchsorted(passed, positives * negatives + np.arange(2))]
-    return (kinks[first] + kinks[last]) / 2
+    passed = np.where(positive, negatives, positives)[order].cumsum(axis=1)
+    ends = (passed[:, None] < positives * negatives + np.arange(2)[:, None]).sum(axis=2)
+    rows = np.arange(len(kinks))[:, None]
+    return kinks[rows, order[rows, ends]].sum(axis=1, keepdims=True) / 2

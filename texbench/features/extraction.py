@@ -109,7 +109,7 @@ class _Task:
                     picture, now = self.preparation.apply((content or sample.source.fetch()).decode(), sample.path)
                     if now.content != facts.content:
                         raise UserError(f"{sample.path} changed while it was being read. Run again.")
-                packed = pack(checked_counts(operator, picture))
+                packed = pack(_checked_counts(operator, picture, self._bins[name]))
                 self._remember(key, packed)
             counts[name] = packed
         small = picture is not None and 2 * picture.planes.nbytes <= self.most_kept_bytes
@@ -119,6 +119,10 @@ class _Task:
     def _reader(self) -> str:
         return digest(self.preparation, source_digest(PACKAGE / "data"), cv2.__version__)
 
+    @cached_property
+    def _bins(self) -> dict[str, int]:
+        return {name: sum(operator.blocks().values()) for name, operator in self.operators.items()}
+
     def _recall(self, key: str) -> bytes | None:
         return self.cache.read(key) if self.cache else None
 
@@ -127,10 +131,9 @@ class _Task:
             self.cache.write(key, payload)
 
 
-def checked_counts(operator: Operator, picture: Picture) -> np.ndarray:
+def _checked_counts(operator: Operator, picture: Picture, expected: int) -> np.ndarray:
     """All of an operator's counts in one row. A plug-in's mistakes must not pass for features."""
     counts = np.concatenate([np.ravel(part) for part in operator.count(picture)])
-    expected = sum(operator.blocks().values())
     if counts.dtype.kind not in "iu" or len(counts) != expected or (counts.dtype.kind == "i" and counts.min() < 0):
         raise UserError(
             f"operator {operator.name} returned {len(counts)} values of type {counts.dtype}. "

@@ -67,7 +67,7 @@ def _tally(codes: Array, length: int, valid: Array, shift: int, bits: int, slots
 def _total(codes: Array, valid: Array) -> int:
     total = 0
     if codes.itemsize == 2:
-        # A chunk of these cannot overflow 32 bits.
+        # A chunk of these cannot overflow 32 bits, which add twice as fast as 64.
         narrow = np.int32(0)
         for i in range(len(codes)):
             narrow = np.int32(narrow + np.int16(codes[i] * valid[i]))

@@ -13,6 +13,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patheffects import Normal
+from matplotlib.text import Text
 
 from texbench.experiment.result import Estimate, Result
 from texbench.experiment.validating import LEAKAGE, OVERFIT
@@ -32,7 +34,6 @@ _STYLE: Any = {
     "font.size": 9,
     "text.parse_math": False,
     "text.usetex": False,
-    "pdf.fonttype": 42,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -66,7 +67,10 @@ def _saved(figure: Figure, simulated: bool) -> Drawing:
         figure.text(0.99, 0.03 / figure.get_figheight(), "simulated data", ha="right", va="bottom", color="#b3261e")
     png, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 2})
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    # Text as outlines: journals refuse Matplotlib's Type 3 fonts, and embedding TrueType doubles the drawing time.
+    for text in figure.findobj(Text):
+        text.set_path_effects([Normal()])
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Subject": "simulated data" * simulated or None})
     return Drawing(png.getvalue(), pdf.getvalue())
 
 
