@@ -45,7 +45,8 @@ def fitted(kind, picture, **options):
 
 def fast(kind, pixels, mask=None, **options):
     picture = Picture.of(pixels, mask)
-    return checked_counts(fitted(kind, picture, **options), picture).tolist()
+    operator = fitted(kind, picture, **options)
+    return checked_counts(operator, picture, sum(operator.blocks().values())).tolist()
 
 
 def joined(blocks):

@@ -109,7 +109,7 @@ class _Task:
                     picture, now = self.preparation.apply((content or sample.source.fetch()).decode(), sample.path)
                     if now.content != facts.content:
                         raise UserError(f"{sample.path} changed while it was being read. Run again.")
-                packed = pack(_checked_counts(operator, picture, self._bins[name]))
+                packed = pack(checked_counts(operator, picture, self._bins[name]))
                 self._remember(key, packed)
             counts[name] = packed
         small = picture is not None and 2 * picture.planes.nbytes <= self.most_kept_bytes
@@ -131,7 +131,7 @@ class _Task:
             self.cache.write(key, payload)
 
 
-def _checked_counts(operator: Operator, picture: Picture, expected: int) -> np.ndarray:
+def checked_counts(operator: Operator, picture: Picture, expected: int) -> np.ndarray:
     """All of an operator's counts in one row. A plug-in's mistakes must not pass for features."""
     counts = np.concatenate([np.ravel(part) for part in operator.count(picture)])
     if counts.dtype.kind not in "iu" or len(counts) != expected or (counts.dtype.kind == "i" and counts.min() < 0):
