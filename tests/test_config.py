@@ -141,3 +141,16 @@ def test_set_reaches_into_a_list_that_is_one_item_or_left_out():
     assert config.operators[0].scales == (1,) and config.classifier[0].C == (5,)
     with pytest.raises(UserError, match="Set the whole list"):
         load_config({"dataset": {"simulate": "celiac"}}, Overrides(settings=["protocols.0.mode=outer"]))
+
+
+def test_setting_one_key_leaves_the_rest_of_its_section_as_it_was():
+    def changed(setting, **fields):
+        return load_config({"dataset": {"simulate": "celiac"}, **fields}, Overrides(settings=[setting]))
+
+    criterion = "selection.criterion=accuracy"
+    assert changed(criterion).selection.type == "sfs"
+    assert changed(criterion, classifier="svm").selection.type == "none"
+    assert changed(criterion, selection="none").selection.type == "none"
+    assert not changed("statistics.controls=true", statistics="none").statistics.intervals
+    with pytest.raises(UserError, match="type: sfs"):
+        changed(criterion, classifier=["knn", "svm"])

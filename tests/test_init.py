@@ -152,3 +152,14 @@ def test_the_written_manifest_serves_predict_and_other_configs(study):
     cli("fit", study.file, "--manifest", "studies/scans_manifest.csv", "--out", "my.model")
     cli("predict", "my.model", "studies/scans_manifest.csv", "--out", "new.csv")
     assert len(read_rows("new.csv")) == 32
+
+
+def test_split_folders_may_differ_in_depth_and_masks_may_start_at_the_folder(study):
+    study.with_split().add_column("under", lambda index: "images/" * (index < 24))
+    paths = arrange(study, "{split}/{under}{number}.png")
+    save_image(Path("scans/outline.png"), np.ones((32, 32), np.uint8))
+    cells = ({"label": row["label"], "patient": row["patient"], "mask": "outline.png"} for row in study.rows)
+    write_rows("sheet.csv", [{"path": path, **each} for path, each in zip(paths, cells, strict=True)])
+    cli("init", "scans", "--positive", "sick", "--sheet", "sheet.csv")
+    assert [row["split"] for row in read_rows("scans_manifest.csv")] == [row["split"] for row in study.rows]
+    cli("check", "scans.yaml")

@@ -276,8 +276,12 @@ def test_a_workbook_with_two_such_tabs_is_refused(study):
         tab = book.create_sheet(name)
         for cells in (rows[0].keys(), *(row.values() for row in rows)):
             tab.append(list(cells))
+    book["test"]["C1"] = "patient id"
     book.save("tabs.xlsx")
     assert "the tabs 'train', 'test'" in refusal("check", study.file, "--manifest", "tabs.xlsx")
+    book["test"]["B1"] = "what the column of images holds"
+    book.save(study.folder / "notes.xlsx")
+    cli("check", study.file, "--manifest", study.folder / "notes.xlsx")
 
 
 def test_an_outside_test_set_must_match_in_labels_and_masks(study):

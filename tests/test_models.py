@@ -133,3 +133,10 @@ def test_no_command_writes_over_a_studys_own_files(study):
     assert "is an input" in refusal("fit", study.file, "--out", study.image(3))
     assert "is an input" in refusal("predict", "my.model", study.manifest, "--out", study.image(3))
     assert "is an input" in refusal("verify", study.save(expect="manifest.csv"), "--update")
+
+
+def test_masks_in_a_folder_are_not_scored(study):
+    cli("fit", study.file, "--out", "my.model")
+    save_image(study.folder / "images/p0_0_mask.png", np.ones((32, 32), np.uint8))
+    assert "named like masks" in cli("predict", "my.model", study.folder / "images", "--out", "new.csv").stderr
+    assert len(read_rows("new.csv")) == 32

@@ -233,9 +233,26 @@ def test_a_table_is_joined_by_path_without_its_text_and_labels(study):
     assert all(0.7 < each.rates["auc"] < 1 for each in result.estimates)
 
 
-def test_a_column_that_restates_the_labels_is_refused(study):
-    write_rows(study.folder / "table.csv", [row | {"outcome": 3 + row["label"]} for row in feature_rows(study)])
+def test_a_column_that_restates_the_labels_is_refused(tmp_path):
+    study = Study(tmp_path, classes="abc")
+    write_rows(
+        study.folder / "table.csv", [{"path": row["path"], "outcome": int(row["label"] == "c")} for row in study.rows]
+    )
     assert "'outcome' has one value a class" in study.refusal(operators={"type": "table", "file": "table.csv"})
+
+
+def test_repeats_do_not_turn_rates_by_patient_into_an_ensembles(study):
+    study.rows = study.rows[::2]
+    [estimate] = study.run(protocols={"type": "kfold", "folds": 3, "repeats": 6}, statistics={}).estimates
+    assert estimate.numbers["sd_between_repeats"] > 0
+    for name in ("balanced_accuracy", "auc", "auc_low", "auc_high"):
+        assert estimate.numbers[f"patient_{name}"] == pytest.approx(estimate.numbers[name])
+
+
+def test_a_table_may_reach_its_images_through_a_link(study):
+    Path("link").symlink_to(study.folder)
+    write_rows(study.folder / "table.csv", [row | {"path": f"../link/{row['path']}"} for row in feature_rows(study)])
+    assert study.run(operators={"type": "table", "file": "table.csv"}).estimates[0].numbers["images"] == 32
 
 
 def test_permutations_without_a_sound_estimate_are_pointed_out(study):

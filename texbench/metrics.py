@@ -25,6 +25,8 @@ class Outcomes:
     predicted: Array
     scores: Array
     patients: Array
+    #: The rows hold this many repeats of one validation, one after another.
+    repeats: int = 1
 
     @property
     def confusion(self) -> Array:
@@ -32,7 +34,8 @@ class Outcomes:
         return crosstab(self.labels, self.predicted, (self.scores.shape[1],) * 2)
 
     def take(self, rows: Array) -> "Outcomes":
-        return Outcomes(self.labels[rows], self.predicted[rows], self.scores[rows], self.patients[rows])
+        """`rows` must be the same in every repeat."""
+        return Outcomes(self.labels[rows], self.predicted[rows], self.scores[rows], self.patients[rows], self.repeats)
 
     def class_rates(self, label: int) -> dict[str, float]:
         """One class against the rest."""
@@ -66,16 +69,20 @@ class Outcomes:
         return found
 
     def by_patient(self) -> "Outcomes":
-        """A row for each (patient, label) pair, scored by its mean. A tie goes to the class predicted more often."""
-        classes = self.scores.shape[1]
+        """A row for each (patient, label) pair, scored by its mean. A tie goes to the class predicted more often.
+
+        Repeats stay apart: their mean would score an ensemble, which does better than the one model that is fitted.
+        """
+        classes, patients = self.scores.shape[1], self.patients.max() + 1
+        repeat = np.arange(self.repeats).repeat(len(self.labels) // self.repeats)
         pairs, pair_of_row, sizes = np.unique(
-            self.patients * classes + self.labels, return_inverse=True, return_counts=True
+            (repeat * patients + self.patients) * classes + self.labels, return_inverse=True, return_counts=True
         )
         totals = np.stack([np.bincount(pair_of_row, column) for column in self.scores.T], axis=1)
         scores = np.round(totals / sizes[:, None], 6)
         calls = crosstab(pair_of_row, self.predicted, scores.shape)
         predicted = np.where(scores == scores.max(axis=1, keepdims=True), calls, -1).argmax(axis=1)
-        return Outcomes(pairs % classes, predicted, scores, pairs // classes)
+        return Outcomes(pairs % classes, predicted, scores, pairs // classes % patients, self.repeats)
 
 
 def placements(scores: Array, others: Array) -> Array:

@@ -13,11 +13,13 @@ from texbench.config.model import Config
 from texbench.config.yaml_tree import YamlTree
 from texbench.errors import UserError
 from texbench.options import is_off
+from texbench.stats.options import NO_STATISTICS
 from texbench.text import read_text
 
 MOST_CONFIG_BYTES = 2**18
 #: Lists that may be written as their one item, or left out; and that item's default, where the data has no say.
 _LISTS = {"operators": "lbp", "classifier": "knn", "protocols": None}
+_OFF: dict[str, Mapping[str, Any]] = {"selection": {"type": "none"}, "statistics": NO_STATISTICS}
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,9 @@ def _assign(fields: dict[str, Any], key: str, value: Any) -> None:
         child = section[slot] if isinstance(section, list) else section.get(slot)
         if not isinstance(child, dict | list):
             # A bare name stands for its type.
-            section[slot] = child = {} if is_off(child) else {"type": child}
+            # A section that is switched off stays so, apart from the key that is set.
+            off = _OFF.get(part, {}) if child else {}
+            section[slot] = child = dict(off) if is_off(child) else {"type": child}
         section = child
     section[_slot(section, last, key)] = value
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator
 
 from texbench.classifiers import CLASSIFIERS
 from texbench.classifiers.base import Classifier
@@ -70,6 +70,16 @@ class Config(Options):
         titles = (folded(each.title) for each in classifiers)
         _refuse_repeats(titles, "two classifiers are called {!r}. Give one a `name`.")
         return classifiers
+
+    @field_validator("selection", mode="before")
+    @classmethod
+    def _type_follows_classifier(cls, value: Any, info: ValidationInfo) -> Any:
+        if not isinstance(value, dict) or value.keys() & {"type", "max_blocks"}:
+            return value
+        defaults = {each.selects_by_default for each in info.data.get("classifier", ())}
+        if len(defaults) > 1:
+            raise ValueError("these classifiers differ in whether they select blocks. Add `type: sfs` or `type: none`.")
+        return value | {"type": "sfs" if all(defaults) else "none"}
 
     @field_validator("protocols")
     @classmethod

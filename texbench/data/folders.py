@@ -1,12 +1,16 @@
 """Finding a user's files in a folder."""
 
 import os
+import re
 import string
 from collections.abc import Collection
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from texbench.data.images import SUFFIXES, is_dicom
+
+MASK_FOLDERS = ("mask", "masks")
+MASK_ENDING = re.compile(r"[ _.-]mask$", re.IGNORECASE)
 
 
 def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
@@ -25,6 +29,11 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
 
 def images_under(folder: Path) -> list[Path]:
     return [file for file in files_under(folder, [""]) if file.name.lower().endswith(SUFFIXES) or _is_bare_dicom(file)]
+
+
+def is_mask(path: PurePath) -> bool:
+    """By its path below the user's folder."""
+    return bool(MASK_ENDING.search(path.stem)) or any(part.lower() in MASK_FOLDERS for part in path.parent.parts)
 
 
 def _is_bare_dicom(file: Path) -> bool:

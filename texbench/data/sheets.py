@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from texbench.errors import UserError, listing, refuse, suggest
@@ -72,31 +72,43 @@ def read_sheet(file: Path, titles: Iterable[str], what: str, fix: str) -> Sheet:
     """The table under the first row that holds the most of `titles`."""
     wanted = list(dict.fromkeys(titles))
     keys = set(map(folded, wanted))
-    best: tuple[tuple[int, bool], list[Row], Iterator[Row]] = (0, False), [], iter(())
+    tables: dict[str, tuple[list[Row], Iterator[Row]]] = {}
     widest: list[str] = []
-    fits: dict[str, tuple[int, bool]] = {}
+
+    def fit(cells: list[str]) -> tuple[int, bool]:
+        return len(keys.intersection(map(folded, cells))), len(_filled(cells)) > 1
+
     for reading, rows in _readings(file, what).items():
         top = list(islice(rows, _MOST_TITLE_ROWS))
-        for position, (_, cells) in enumerate(top):
-            filled = list(filter(None, map(str.strip, cells)))
-            widest = max(widest, filled, key=len)
-            found = len(keys.intersection(map(folded, cells)))
-            fits[reading] = max(fits.get(reading, (0, False)), (found, len(filled) > 1))
-            if found and (found, len(filled) > 1) > best[0]:
-                best = (found, len(filled) > 1), top[position:], rows
-    if not best[1]:
+        widest = max([widest, *(_filled(cells) for _, cells in top)], key=len)
+        fits = [fit(cells) for _, cells in top]
+        if fits and max(fits)[0]:
+            tables[reading] = top[fits.index(max(fits)) :], rows
+    if not tables:
         seen = (
             f"The widest row near the top has: {listing(cell[:40] for cell in widest)}." if widest else "It is empty."
         )
         raise UserError(f"{file}: no header row names {' or '.join(map(repr, wanted[:3]))}. {seen} {fix}")
-    if file.suffix.lower() in WORKBOOKS and len(tabs := [name for name, fit in fits.items() if fit == best[0]]) > 1:
+    headers = {reading: top[0][1] for reading, (top, _) in tables.items()}
+    best = max(headers, key=lambda reading: (fit(headers[reading]), len(_filled(headers[reading]))))
+    tabs = [tab for tab, header in headers.items() if _continues(header, headers[best], wanted)]
+    if file.suffix.lower() in WORKBOOKS and len(tabs) > 1:
         raise UserError(
             f"{file}: the tabs {listing(map(repr, tabs))} could each be the {what}. Join them, or keep one."
         )
-    (_, header), *first_rows = best[1]
-    return _sheet(
-        file, [unguarded(title.strip()) for title in header], (row for part in (first_rows, best[2]) for row in part)
-    )
+    top, rest = tables[best]
+    return _sheet(file, [unguarded(title.strip()) for title in headers[best]], chain(top[1:], rest))
+
+
+def _filled(cells: list[str]) -> list[str]:
+    return list(filter(None, map(str.strip, cells)))
+
+
+def _continues(header: list[str], chosen: list[str], wanted: list[str]) -> bool:
+    """Whether a header looks like more of the chosen table: it shares that one's main title, and another."""
+    ours, theirs = (set(map(folded, _filled(each))) for each in (header, chosen))
+    main = next(title for title in map(folded, wanted) if title in theirs)
+    return main in ours and len(ours & theirs) >= min(2, len(theirs))
 
 
 def _sheet(file: Path, header: list[str], rows: Iterator[Row]) -> Sheet:

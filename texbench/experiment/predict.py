@@ -6,7 +6,7 @@ from pathlib import Path
 
 from texbench.classifiers.base import Model, Predictions
 from texbench.data.column_names import USUAL_TITLES
-from texbench.data.folders import images_under
+from texbench.data.folders import images_under, is_mask
 from texbench.data.images import ImageFile
 from texbench.data.manifest import Findings, image_file, says_simulated
 from texbench.data.preparation import Facts, Preparation
@@ -82,10 +82,17 @@ def _samples(source: Path, record: Record, root: Path | None, findings: Findings
         findings.problems.append(
             f"{source}: the model was fitted inside masks. Give a manifest with `path` and `mask` columns."
         )
-    elif files := images_under(source) if source.is_dir() else [source]:
+    elif files := _images_in(source, findings) if source.is_dir() else [source]:
         yield from (Sample(ImageFile(file.absolute()), file.as_posix(), "input") for file in files)
     else:
         findings.problems.append(f"{source}: this folder holds no image. Check the path.")
+
+
+def _images_in(folder: Path, findings: Findings) -> list[Path]:
+    files = {file: is_mask(file.relative_to(folder)) for file in images_under(folder)}
+    if masks := [file for file, mask in files.items() if mask]:
+        findings.warnings.append(f"{listing(masks, 3)}: named like masks, and so not scored.")
+    return [file for file, mask in files.items() if not mask]
 
 
 def _listed_samples(file: Path, record: Record, root: Path | None, findings: Findings) -> Iterator[Sample]:

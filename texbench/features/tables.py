@@ -64,7 +64,7 @@ def _restates_labels(values: Sequence[float | None], samples: Sequence[Sample]) 
     classes = len({label for label, _ in pairs})
     # Among a few patients, a coarse measurement can do this by chance.
     return (
-        1 < len(set(values)) == len(pairs) == classes and len({sample.patient for sample in samples}) >= _BEYOND_CHANCE
+        len(set(values)) > 1 and len(pairs) == classes and len({sample.patient for sample in samples}) >= _BEYOND_CHANCE
     )
 
 
@@ -78,11 +78,11 @@ def _matching_rows(sheet: Sheet, table: Table, samples: Sequence[Sample], findin
     by_file: dict[str, list[int]] = {}
     for index, path in enumerate(sheet.column(table.column)):
         as_written.setdefault(_written(path), []).append(index)
-        by_file.setdefault(os.path.normpath(image_file(sheet.file.parent.absolute(), path).image), []).append(index)
+        by_file.setdefault(os.path.realpath(image_file(sheet.file.parent.absolute(), path).image), []).append(index)
     rows: list[int] = []
     owners: dict[int, Sample] = {}
     for sample in samples:
-        file = os.path.normpath(sample.source.image.absolute()) if isinstance(sample.source, ImageFile) else ""
+        file = os.path.realpath(sample.source.image) if isinstance(sample.source, ImageFile) else ""
         found = by_file.get(file) or as_written.get(_written(sample.path), [])
         if not found:
             findings.problems.append(f"{table.file}: no row has the path {sample.path!r} ({sample.place}). Add one.")

@@ -1,15 +1,12 @@
 """A folder's images and masks, and what has been inferred about them."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from texbench.data.folders import images_under
+from texbench.data.folders import MASK_ENDING, MASK_FOLDERS, images_under, is_mask
 from texbench.errors import UserError
 
 ROLES = ("path", "label", "patient", "frame", "split", "mask")
-_MASK_FOLDERS = ("mask", "masks")
-_MASK_ENDING = re.compile(r"[ _.-]mask$", re.IGNORECASE)
 
 
 @dataclass
@@ -31,7 +28,7 @@ def take_inventory(folder: Path) -> Inventory:
     if not folder.is_dir():
         raise UserError(f"{folder}: there is no such folder. Name the one that holds the images.")
     paths = [PurePosixPath(file.relative_to(folder).as_posix()) for file in images_under(folder)]
-    masks = set(filter(_is_mask, paths))
+    masks = set(filter(is_mask, paths))
     images = [path for path in paths if path not in masks]
     if not images:
         raise UserError(f"{folder}: it holds no PNG, JPEG, TIFF, BMP or DICOM image. Name the folder that does.")
@@ -48,10 +45,6 @@ def take_inventory(folder: Path) -> Inventory:
     return inventory
 
 
-def _is_mask(path: PurePosixPath) -> bool:
-    return bool(_MASK_ENDING.search(path.stem)) or any(part.lower() in _MASK_FOLDERS for part in path.parent.parts)
-
-
 def _pairing_key(path: PurePosixPath) -> tuple[str, ...]:
-    folders = (part for part in path.parent.parts if part.lower() not in (*_MASK_FOLDERS, "image", "images"))
-    return (*folders, _MASK_ENDING.sub("", path.stem))
+    folders = (part for part in path.parent.parts if part.lower() not in (*MASK_FOLDERS, "image", "images"))
+    return (*folders, MASK_ENDING.sub("", path.stem))

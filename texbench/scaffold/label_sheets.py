@@ -1,5 +1,6 @@
 """What an existing spreadsheet says about the images."""
 
+import os
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
@@ -7,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from texbench.data.column_names import USUAL_TITLES
 from texbench.data.folders import files_under
+from texbench.data.manifest import image_file
 from texbench.data.sheets import SHEETS, Sheet, read_sheet
 from texbench.errors import UserError, listing, refuse
 from texbench.scaffold.inventory import ROLES, Inventory
@@ -58,7 +60,7 @@ def apply_sheet(inventory: Inventory, sheet: Sheet, named: Mapping[str, str]) ->
         if role != "path" and inventory.sources.get(role) != "--pattern" and any(cells := sheet.column(title)):
             values = [cells[row] for _, row in pairs]
             if role == "mask":
-                values = [each and _from_folder(sheet.file.parent / each, inventory.folder) for each in values]
+                values = [each and _mask_path(each, sheet, inventory.folder) for each in values]
             inventory.fill(role, values, f"column {title!r} of {sheet.file.name}")
     used = set(map(folded, [*titles.values(), *ROLES, ""]))
     # The other columns come along, for `where`.
@@ -133,6 +135,9 @@ def _by_patient(inventory: Inventory, sheet: Sheet, title: str) -> list[tuple[in
     return pairs
 
 
-def _from_folder(file: Path, folder: Path) -> str:
-    file, folder = file.absolute(), folder.absolute()
+def _mask_path(cell: str, sheet: Sheet, folder: Path) -> str:
+    """From the folder. A sheet's paths may start at the sheet, or at the folder."""
+    folder = folder.absolute()
+    files = [image_file(start, cell).image for start in (sheet.file.parent.absolute(), folder)]
+    file = next(filter(os.path.exists, files), files[0])
     return (file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix()

@@ -61,11 +61,9 @@ def folder_levels(inventory: Inventory) -> list[Level]:
 
 def apply_folders(inventory: Inventory) -> None:
     """Fill in the roles that are still unknown. Folders are taken for patients only beside class folders."""
-    levels = sorted(folder_levels(inventory), key=lambda level: len(set(level)))
-    for level in [each for each in levels if set(map(folded, each)) <= _SPLITS]:
-        levels.remove(level)
-        if "split" not in inventory.sources:
-            inventory.fill("split", level, "folder names")
+    _fill_splits(inventory)
+    levels = [level for level in folder_levels(inventory) if not set(map(folded, level)) <= _SPLITS]
+    levels.sort(key=lambda level: len(set(level)))
     if "label" not in inventory.sources:
         _fill_labels(inventory, levels)
     labels = [folded(row["label"]) for row in inventory.rows]
@@ -83,6 +81,16 @@ def apply_folders(inventory: Inventory) -> None:
                 f"The patient folders {listing(mixed)} occur with more than one class, and each name is taken to "
                 "be one person. If the folders are not patients, or are different people, correct the manifest."
             )
+
+
+def _fill_splits(inventory: Inventory) -> None:
+    folders = (PurePosixPath(row["path"]).parent.parts for row in inventory.rows)
+    splits = [next((part for part in reversed(each) if folded(part) in _SPLITS), "") for each in folders]
+    if "split" in inventory.sources or len(set(splits)) < 2:
+        return
+    inventory.fill("split", splits, "folder names")
+    if "" in splits:
+        inventory.notes.append("Some images are in no train or test folder. Fill in their `split` in the manifest.")
 
 
 def _fill_labels(inventory: Inventory, levels: list[Level]) -> None:

@@ -95,7 +95,7 @@ def spreads(outcomes: Outcomes, positive: int | None, halves: Sequence[dict[Meas
     """`halves` holds the measures of both sides of each halving in turn."""
     groups = jackknife_groups(outcomes.patients)
     without = [outcomes.take(groups != group).measures(positive) for group in range(groups.max() + 1)]
-    images = patients_by_class(outcomes.labels, outcomes.patients, outcomes.scores.shape[1])
+    images = patients_by_class(outcomes.labels, outcomes.patients, outcomes.scores.shape[1]) // outcomes.repeats
     found = {}
     for measure, value in outcomes.measures(positive).items():
         if math.isnan(value):

@@ -6,6 +6,8 @@ from pydantic import Field, model_validator
 
 from texbench.options import Options, is_off
 
+NO_STATISTICS = {"intervals": False, "controls": False}
+
 
 class Statistics(Options):
     intervals: bool = True
@@ -15,4 +17,4 @@ class Statistics(Options):
     @model_validator(mode="before")
     @classmethod
     def _none(cls, value: Any) -> Any:
-        return {"intervals": False, "controls": False} if is_off(value) else value
+        return NO_STATISTICS if is_off(value) else value

@@ -62,8 +62,9 @@ def score_distinct(learner: Learner, subjects: Subjects, model: Model, test: Sub
 
 
 def pooled(rounds: Sequence[Round]) -> Outcomes:
-    parts = [vars(each.outcomes).values() for each in rounds]
-    return Outcomes(*map(np.concatenate, zip(*parts, strict=True)))
+    parts = [(each.labels, each.predicted, each.scores, each.patients) for each in (one.outcomes for one in rounds)]
+    labels, predicted, scores, patients = map(np.concatenate, zip(*parts, strict=True))
+    return Outcomes(labels, predicted, scores, patients, len(rounds))
 
 
 def _nested(folds: Folds, units: Array, seed: int) -> Tuning:
