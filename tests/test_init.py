@@ -95,7 +95,9 @@ def test_init_shows_what_it_inferred_and_proposes_a_mask_for_a_dark_surround(stu
     output = cli("init", "scans").stdout
     assert "=sick 16, normal 16" in output and "positive class: =sick" in output and "mask: fov" in output
     assert ",'=sick," in Path("scans_manifest.csv").read_text()
-    result = texbench.run("scans.yaml")
+    cli("init", "scans", "--out", "scans")
+    assert "\n'=sick/" in Path("scans/scans_manifest.csv").read_text()
+    assert outcome_of(texbench.run("scans/scans.yaml")) == outcome_of(result := texbench.run("scans.yaml"))
     assert result.config.dataset.mask == "fov" and result.cohort.classes == ("normal", "=sick")
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from texbench.arrays import Array, numbered
-from texbench.data.images import ImageFile
+from texbench.data.images import has_mask
 from texbench.data.preparation import Facts
 from texbench.data.samples import Sample
 from texbench.store import digest
@@ -73,8 +73,7 @@ class Cohort:
     @property
     def masked(self) -> bool:
         """Whether the manifest gives the training images masks."""
-        source = self.samples[self.train[0]].source
-        return isinstance(source, ImageFile) and source.mask is not None
+        return has_mask(self.samples[self.train[0]])
 
     @property
     def fingerprint(self) -> str:

@@ -94,6 +94,10 @@ class ImageArray:
         return Decoded(np.ascontiguousarray(pixels), "array")
 
 
+def has_mask(sample: Sample) -> bool:
+    return isinstance(sample.source, ImageFile) and sample.source.mask is not None
+
+
 def files_of(samples: Iterable[Sample]) -> Iterator[Path | None]:
     for sample in samples:
         if isinstance(sample.source, ImageFile):

@@ -8,7 +8,7 @@ import numpy as np
 
 from texbench.config import Config
 from texbench.data.cohort import Cohort, Subjects
-from texbench.data.images import SIGNED_DICOM, ImageFile, files_of
+from texbench.data.images import SIGNED_DICOM, files_of, has_mask
 from texbench.data.manifest import usual_spellings
 from texbench.data.preparation import Facts
 from texbench.data.samples import Sample
@@ -95,7 +95,7 @@ def image_problems(
 
 def mixture_problems(samples: Sequence[Sample], facts: Sequence[Facts], operators: Sequence[Operator]) -> Iterator[str]:
     """Images whose counts would differ for a reason other than their tissue."""
-    masked = {isinstance(each.source, ImageFile) and each.source.mask is not None: each for each in samples}
+    masked = {has_mask(each): each for each in samples}
     if len(masked) == 2:
         yield (
             f"{masked[False].place}: it has no mask, and {masked[True].place} has one. "
@@ -113,7 +113,10 @@ def missing_folder_problems(samples: Sequence[Sample], fix: str) -> Iterator[str
     """One cause for a whole manifest of files that are not there."""
     files = list(filter(None, files_of(samples)))
     if len(files) > 1 and not any(map(os.path.exists, files)):
-        yield f"none of the {len(samples)} images exists. If their paths start in another folder, name it with {fix}."
+        yield (
+            f"none of the {len(samples)} images exists, such as {files[0]}. "
+            f"If a manifest's paths start in another folder, name it with {fix}."
+        )
 
 
 def operator_problems(operators: Sequence[Operator]) -> Iterator[str]:

@@ -19,7 +19,8 @@ from texbench.text import folded
 
 #: Columns that describe a row rather than measure its image. A numeric label among the features is a leak.
 _BOOKKEEPING = {"id", "index", "unnamed: 0", ""}.union(*USUAL_TITLES.values())
-_BEYOND_CHANCE = 12
+#: Among fewer patients, a coarse measurement can follow the labels by chance.
+_FEWEST_PATIENTS_TO_TELL = 12
 _DIAGNOSTICS = "diagnostics_"
 
 
@@ -31,6 +32,8 @@ def read_table(
     rows = _matching_rows(sheet, table, samples, findings)
     ignored = _BOOKKEEPING | set(map(folded, roles))
     columns, left_out = {}, []
+    labels, patients = [folded(sample.label) for sample in samples], {sample.patient for sample in samples}
+    can_tell = not only and len(rows) == len(samples) and len(patients) >= _FEWEST_PATIENTS_TO_TELL
     for name in only or [title for title in sheet.header if folded(title) != folded(table.column)]:
         if not only and (folded(name) in ignored or name.startswith(_DIAGNOSTICS)):
             left_out += [name] if name else []
@@ -42,7 +45,7 @@ def read_table(
             left_out.append(name)
             continue
         columns[name] = values
-        if not only and len(values) == len(samples) and _restates_labels(values, samples):
+        if can_tell and _restates_labels(values, labels):
             findings.problems.append(
                 f"{table.file}: the column {name!r} has one value a class, which gives the labels away. Remove it."
             )
@@ -59,13 +62,8 @@ def read_table(
     return Measurements(table.name, list(columns), np.array(list(columns.values()), float).T.copy())
 
 
-def _restates_labels(values: Sequence[float | None], samples: Sequence[Sample]) -> bool:
-    pairs = set(zip((folded(sample.label) for sample in samples), values, strict=True))
-    classes = len({label for label, _ in pairs})
-    # Among a few patients, a coarse measurement can do this by chance.
-    return (
-        len(set(values)) > 1 and len(pairs) == classes and len({sample.patient for sample in samples}) >= _BEYOND_CHANCE
-    )
+def _restates_labels(values: Sequence[float | None], labels: Sequence[str]) -> bool:
+    return len(set(values)) > 1 and len(set(zip(labels, values, strict=True))) == len(set(labels))
 
 
 def _looks_numeric(cell: str) -> bool:

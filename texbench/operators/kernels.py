@@ -65,13 +65,13 @@ def _tally(codes: Array, length: int, valid: Array, shift: int, bits: int, slots
 
 @helper
 def _total(codes: Array, valid: Array) -> int:
-    total = 0
     if codes.itemsize == 2:
-        # A chunk of these cannot overflow 32 bits, which add twice as fast as 64.
+        # A chunk of these cannot overflow 32 bits, which fit twice as many to a vector as 64.
         narrow = np.int32(0)
         for i in range(len(codes)):
             narrow = np.int32(narrow + np.int16(codes[i] * valid[i]))
         return np.int64(narrow)  # type: ignore[return-value]
+    total = 0
     for i in range(len(codes)):
         total += codes[i] * valid[i]
     return total

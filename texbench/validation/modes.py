@@ -62,7 +62,8 @@ def score_distinct(learner: Learner, subjects: Subjects, model: Model, test: Sub
 
 
 def pooled(rounds: Sequence[Round]) -> Outcomes:
-    parts = [(each.labels, each.predicted, each.scores, each.patients) for each in (one.outcomes for one in rounds)]
+    outcomes = (each.outcomes for each in rounds)
+    parts = [(each.labels, each.predicted, each.scores, each.patients) for each in outcomes]
     labels, predicted, scores, patients = map(np.concatenate, zip(*parts, strict=True))
     return Outcomes(labels, predicted, scores, patients, len(rounds))
 
