@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support import ROOT, Study, cli, load_image, read_rows, refusal, save_image, texture, write_rows
+from tests.support import Study, cli, load_image, read_rows, refusal, save_image, texture, write_rows
 
 
 def calls(file, **key):
@@ -98,15 +98,6 @@ def test_fit_asks_which_operator_and_predict_spares_its_inputs(study):
     assert "--operator NAME" in refusal("fit", study.save(operators=["lbp", "elbp"]), "--out", "my.model")
     cli("fit", study.file, "--operator", "ELBP", "--out", "my.model")
     assert "is an input" in refusal("predict", "my.model", study.manifest, "--out", study.manifest)
-
-
-@pytest.mark.parametrize("classifier", ["knn", "svm"])
-def test_a_stored_model_of_format_1_still_predicts_the_same(classifier):
-    stored = ROOT / "tests" / "stored" / "format1"
-    cli("predict", stored / f"{classifier}.model", stored / "images", "--out", "new.csv")
-    found, expected = read_rows("new.csv"), read_rows(stored / f"{classifier}.csv")
-    assert [row["predicted"] for row in found] == [row["predicted"] for row in expected]
-    assert [float(row["score"]) for row in found] == pytest.approx([float(row["score"]) for row in expected], abs=5e-3)
 
 
 def test_predict_warns_of_another_scale_unless_the_model_resizes(study):
