@@ -14,7 +14,7 @@ from tabulate import tabulate
 
 from texbench.arrays import Array
 from texbench.classifiers import Knn, Svm
-from texbench.data.cohort import Subjects
+from texbench.data.cohort import Groups
 from texbench.experiment.validating import Method, Task
 from texbench.features.matrices import Histograms, Measurements
 from texbench.metrics import RATES, Measure
@@ -66,27 +66,25 @@ CELLS = [
 ]
 
 
-def draw_patients(random: np.random.Generator, healthy: int, diseased: int) -> Subjects:
+def draw_patients(random: np.random.Generator, healthy: int, diseased: int) -> Groups:
     """As in the celiac paper's Table 1: 2.3 images of a healthy patient on average, and 7.5 of a diseased one."""
     labels = np.arange(2).repeat([healthy, diseased])
     patients = random.permutation(np.arange(len(labels)).repeat(1 + random.poisson(np.array([1.35, 6.5])[labels])))
-    return Subjects(labels[patients], 2, patients, np.arange(len(patients)))
+    return Groups(labels[patients], 2, patients, np.arange(len(patients)))
 
 
-def table1_patients(random: np.random.Generator, patients: int) -> Subjects:
+def table1_patients(random: np.random.Generator, patients: int) -> Groups:
     diseased = round(patients * 21 / 87)
     return draw_patients(random, patients - diseased, diseased)
 
 
-def draw_histograms(
-    random: np.random.Generator, subjects: Subjects, effect: float, operators: int = 2
-) -> list[Histograms]:
+def draw_histograms(random: np.random.Generator, groups: Groups, effect: float, operators: int = 2) -> list[Histograms]:
     """The operators see the same severity of disease in a patient, each through noise of its own."""
-    count = subjects.patients.max() + 1
-    severity = effect * (subjects.labels + 0.3 * random.normal(size=count)[subjects.patients])
+    count = groups.patients.max() + 1
+    severity = effect * (groups.labels + 0.3 * random.normal(size=count)[groups.patients])
     found = []
     for _ in range(operators):
-        noise = 0.8 * random.normal(size=(count, BLOCKS, BINS))[subjects.patients]
+        noise = 0.8 * random.normal(size=(count, BLOCKS, BINS))[groups.patients]
         noise += 0.6 * random.normal(size=noise.shape)
         counts = random.poisson(PIXELS / BINS * np.exp(0.2 * (noise + severity[:, None, None] * _PATTERN)))
         found.append(Histograms({str(block): counts[:, block].astype(np.uint32) for block in range(BLOCKS)}))
@@ -110,7 +108,7 @@ def run_trial(cell: Cell, seed: Sequence[int]) -> Trial:
     return trial
 
 
-def _like(random: np.random.Generator, cohort: Subjects) -> Subjects:
+def _like(random: np.random.Generator, cohort: Groups) -> Groups:
     diseased = round(FRESH_PATIENTS * len(set(cohort.patients[cohort.labels == 1])) / len(set(cohort.patients)))
     return draw_patients(random, FRESH_PATIENTS - diseased, diseased)
 
@@ -139,24 +137,22 @@ def false_differences(trials: Sequence[Trial], measure: Measure, fixed_models: b
 def score_on_noise(name: str, sizes: tuple[int, int], seed: Sequence[int]) -> float:
     """The balanced accuracy of nested LOPO, with one image a patient and no class signal."""
     random, rows = np.random.default_rng(seed), np.arange(sum(sizes))
-    subjects = Subjects(random.permutation(np.arange(2).repeat(sizes)), 2, rows, rows)
-    [features] = draw_histograms(random, subjects, 0, operators=1)
+    groups = Groups(random.permutation(np.arange(2).repeat(sizes)), 2, rows, rows)
+    [features] = draw_histograms(random, groups, 0, operators=1)
     classifier, selection = CLASSIFIERS[name]
-    method = Method(classifier.bind(features, SERIAL), selection, subjects, subjects, None, 1, seed[-1])
+    method = Method(classifier.bind(features, SERIAL), selection, groups, groups, None, 1, seed[-1])
     return method.measures(LOPO)[Measure("balanced_accuracy")]
 
 
 def is_flagged(seed: Sequence[int]) -> bool:
     """Whether shortcuts that follow the patient, and not the class, raise a flag."""
     random = np.random.default_rng(seed)
-    subjects = table1_patients(random, 30 + 57 * (seed[-1] % 2))
-    count = subjects.patients.max() + 1
-    values: list[Array] = [random.integers(0, 4, (count, 2))[subjects.patients] * 1.0]
-    values.append(random.normal(size=(count, 30))[subjects.patients] + 0.3 * random.normal(size=(len(subjects), 30)))
+    groups = table1_patients(random, 30 + 57 * (seed[-1] % 2))
+    count = groups.patients.max() + 1
+    values: list[Array] = [random.integers(0, 4, (count, 2))[groups.patients] * 1.0]
+    values.append(random.normal(size=(count, 30))[groups.patients] + 0.3 * random.normal(size=(len(groups), 30)))
     features = [Measurements(name, [], each) for name, each in zip(SHORTCUTS, values, strict=True)]
-    return any(
-        each.flagged for each in run_controls(features, subjects, make_folds(subjects, LOPO, 0), seed[-1], SERIAL)
-    )
+    return any(each.flagged for each in run_controls(features, groups, make_folds(groups, LOPO, 0), seed[-1], SERIAL))
 
 
 def tables(studied: dict[Cell, Sequence[Trial]]) -> Iterator[str]:

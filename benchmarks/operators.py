@@ -11,9 +11,10 @@ from benchmarks.data import FUNDUS, LARYNX
 from benchmarks.timing import Race, duration, race_table, require, timed, timed_warm
 from texbench.config import load_config
 from texbench.data.folders import images_under
-from texbench.data.images import ImageFile
-from texbench.data.picture import Picture
-from texbench.operators.base import Operator, Training
+from texbench.images.files import ImageFile
+from texbench.images.picture import Picture
+from texbench.operators.base import Operator
+from texbench.operators.training import Training
 
 Array = np.ndarray
 Peer = Callable[[Array, Array | None], list[Array]]

@@ -49,7 +49,7 @@ def validate(
 
 
 def plain_blocks(study: Study, rows: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-    return list(study.features["elbp"].take(rows).blocks.values()), study.cohort.subjects.labels[rows]
+    return list(study.features["elbp"].take(rows).blocks.values()), study.cohort.groups.labels[rows]
 
 
 def sampled(count: int, most: int = _SAMPLED_FOLDS) -> tuple[list[int], str]:
@@ -60,10 +60,10 @@ def sampled(count: int, most: int = _SAMPLED_FOLDS) -> tuple[list[int], str]:
 def race_knn(study: Study, plain: PlainKnn, setting: Setting, most_folds: int = _SAMPLED_FOLDS) -> Race:
     """The peer has its matrices already; texbench's time includes its own."""
     ours, found = timed(partial(validate, study, MAJORITY, setting))
-    train = study.cohort.subjects.take(study.cohort.train)
+    train = study.cohort.groups.take(study.cohort.train)
     folds, units, note = make_folds(train, setting, 0).held_out_by, train.units(setting.inner_by or "image"), ""
     if setting.protocol == "distinct":
-        rows = np.arange(len(study.cohort.samples))
+        rows = np.arange(len(study.cohort.rows))
         theirs, outcome = timed(partial(plain.nested_fold, np.where(rows < len(train), -1, 0), 0, rows))
         pairs = [(0, outcome, slice(None))]
     elif setting.inner_by:
@@ -83,7 +83,7 @@ def race_knn(study: Study, plain: PlainKnn, setting: Setting, most_folds: int = 
 
 def race_svm(study: Study, plain: PlainSvm, setting: Setting) -> Race:
     ours, found = timed(partial(validate, study, Svm(), setting), 0)
-    train, distinct = study.cohort.subjects.take(study.cohort.train), setting.protocol == "distinct"
+    train, distinct = study.cohort.groups.take(study.cohort.train), setting.protocol == "distinct"
     folds = (
         np.where(np.arange(len(plain.labels)) < len(train), -1, 0)
         if distinct
@@ -145,7 +145,7 @@ def sections() -> Iterator[tuple[str, str]]:
                     Race(f"{setting.title}, {votes} votes", seconds, "texbench, majority votes", majority.ours)
                 )
         races += [race_mlxtend(study)] if real else []
-        size = f"{count} {name} images of {len(set(cohort.subjects.patients[cohort.train]))} patients"
+        size = f"{count} {name} images of {len(set(cohort.groups.patients[cohort.train]))} patients"
         yield f"kNN with forward selection of ELBP's 27 blocks, on {size}", race_table(races)
     timed_warm(partial(validate, study, Svm(), SETTINGS[-1]), 0)
     yield (

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 import texbench
 from benchmarks.data import REAL_DATA
 from texbench.cli import texbench as commands
-from texbench.data.cohort import Subjects
+from texbench.data.cohort import Groups
 from texbench.features.matrices import Histograms
 
 ROOT = Path(__file__).parent.parent
@@ -135,4 +135,4 @@ def simulated_histograms(seed, patients=24, images=3, blocks=4, effect=1.0, clas
     logits += 0.25 * random.normal(size=(patients, blocks, 8))[owners]
     counts = random.multinomial(pixels, np.exp(logits) / np.exp(logits).sum(axis=2, keepdims=True)).astype(np.uint32)
     features = Histograms({f"b{block}": counts[:, block] for block in range(blocks)})
-    return features, Subjects(labels, classes, owners, np.arange(len(labels)))
+    return features, Groups(labels, classes, owners, np.arange(len(labels)))

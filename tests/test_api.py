@@ -34,7 +34,7 @@ def test_a_path_a_dict_and_the_command_line_agree(study, capsys):
 
 def test_the_pipeline_equals_nested_lopo(study):
     result = study.run(operators="elbp")
-    samples = result.cohort.samples
+    samples = result.cohort.rows
     files, labels, patients = ([getattr(each, name) for each in samples] for name in ("path", "label", "patient"))
     pipeline = clone(make_pipeline(TextureFeatures({"type": "elbp", "scales": [1, 2]}), SfsKnn(block_size=58)))
     with sklearn.config_context(enable_metadata_routing=True):

@@ -12,10 +12,10 @@ import tifffile
 from PIL import Image
 
 from tests.support import cli, load_image, outcome_of, refusal, save_image, texture
-from texbench.data.images import ImageFile
-from texbench.data.masks import field_and_surround
-from texbench.data.picture import Picture
 from texbench.errors import UserError
+from texbench.images.field_of_view import field_and_surround
+from texbench.images.files import ImageFile
+from texbench.images.picture import Picture
 
 COLOUR = texture(0)[:24]
 DEEP = np.random.default_rng(0).integers(0, 4096, (24, 32, 3), np.uint16)
@@ -49,7 +49,7 @@ def dicom(pixels, colours, bits, **tags):
 @pytest.mark.parametrize("kind", ["PNG", "TIFF", "BMP", "JPEG"])
 def test_the_format_is_read_from_the_content(decode, kind):
     content = encoded(COLOUR, kind)
-    assert decode(content).format == kind
+    assert decode(content).header.format == kind
     assert (decode(content).pixels == np.asarray(Image.open(io.BytesIO(content)))).all()
 
 
@@ -239,7 +239,7 @@ def test_sizes_that_follow_the_class_are_pointed_out(study):
     assert "size differs by class" in (warning := study.run().warnings[0]) and "`resize`" in warning
     study.dataset["resize"] = 24
     result = study.run()
-    assert not result.warnings and {each.side for each in result.cohort.facts} == {24}
+    assert not result.warnings and {each.side for each in result.cohort.images} == {24}
 
 
 def test_the_field_of_view_keeps_dark_tissue_and_drops_captions():

@@ -14,7 +14,7 @@ from tests.support import simulated_histograms
 from texbench.arrays import numbered
 from texbench.classifiers import Knn, similarity
 from texbench.classifiers.base import Model
-from texbench.data.cohort import Subjects
+from texbench.data.cohort import Groups
 from texbench.features.matrices import Histograms, Measurements
 from texbench.validation.modes import cross_validate, fit, make_folds, predict
 from texbench.validation.protocols import Setting
@@ -32,7 +32,7 @@ def cohorts(draw, rows):
     counts = random.integers(0, most, (blocks, count, 3)).astype(np.uint32)
     counts[:, :, 0] += (labels * draw(st.sampled_from([0, most // 2, 3 * most]))).astype(np.uint32)
     frames = numbered(zip(patients.tolist(), random.integers(0, 2, count).tolist(), strict=True))
-    return list(counts), Subjects(labels, classes, patients, frames)
+    return list(counts), Groups(labels, classes, patients, frames)
 
 
 UNITS = st.sampled_from(["image", "frame", "patient"])
@@ -47,21 +47,21 @@ CHOICES = st.fixed_dictionaries(
 
 
 def assert_equals_plain_method(cohort, by, count, inner_by, choices, jobs=1):
-    blocks, subjects = cohort
-    folds = make_folds(subjects, Setting("any", "inner", by, inner_by, count), 0)
-    inner = subjects.units(inner_by) if inner_by else None
+    blocks, groups = cohort
+    folds = make_folds(groups, Setting("any", "inner", by, inner_by, count), 0)
+    inner = groups.units(inner_by) if inner_by else None
     assume(folds.training_sizes.all())
     assume(inner is None or all(len(set(inner[folds.held_out_by != fold])) > 1 for fold in range(folds.count)))
     knn = Knn(k={"min": choices["ks"][0], "max": choices["ks"][-1]}, votes=choices["votes"])
     limit, criterion = choices["max_blocks"], choices["criterion"]
     selection = Sfs(max_blocks=limit, criterion=criterion) if limit else Selection(criterion=criterion)
     learner = knn.bind(Histograms({str(index): each for index, each in enumerate(blocks)}), Workers(jobs))
-    found = cross_validate(learner, subjects, folds, inner_by, selection, 0)
-    models, votes = PlainKnn(blocks, subjects.labels, **choices).cross_validate(folds.held_out_by, inner)
+    found = cross_validate(learner, groups, folds, inner_by, selection, 0)
+    models, votes = PlainKnn(blocks, groups.labels, **choices).cross_validate(folds.held_out_by, inner)
     assert [(each.blocks, each.parameter) for each in found.models] == [each[:2] for each in models]
     assert [each.inner_score for each in found.models] == pytest.approx([float(each[2]) for each in models])
     assert found.outcomes.predicted.tolist() == [winner for winner, _ in votes]
-    scores = [[float(shares.get(label, 0)) for label in range(subjects.classes)] for _, shares in votes]
+    scores = [[float(shares.get(label, 0)) for label in range(groups.classes)] for _, shares in votes]
     np.testing.assert_allclose(found.outcomes.scores, scores, atol=1e-6)
 
 
@@ -85,64 +85,64 @@ def test_engine_equals_the_plain_method_on_lists_longer_than_a_vector(cohort, by
 
 
 def test_more_than_128_blocks_do_not_overflow():
-    features, subjects = simulated_histograms(0, patients=6, images=2, blocks=140, effect=0.1)
+    features, groups = simulated_histograms(0, patients=6, images=2, blocks=140, effect=0.1)
     choices = {"votes": "balanced", "criterion": "accuracy", "max_blocks": None, "ks": range(1, 4)}
     check = given(st.just(choices))(
         lambda each: assert_equals_plain_method(
-            (list(features.blocks.values()), subjects), "patient", None, "image", each
+            (list(features.blocks.values()), groups), "patient", None, "image", each
         )
     )
     check()
 
 
-def nested(features, subjects, workers=SERIAL):
-    folds = make_folds(subjects, Setting("lopo", "inner", "patient", "patient"), 0)
-    found = cross_validate(Knn().bind(features, workers), subjects, folds, "patient", Sfs(), 0)
+def nested(features, groups, workers=SERIAL):
+    folds = make_folds(groups, Setting("lopo", "inner", "patient", "patient"), 0)
+    found = cross_validate(Knn().bind(features, workers), groups, folds, "patient", Sfs(), 0)
     return found.models, found.outcomes.scores.tolist()
 
 
 def test_tiles_and_sparse_blocks_give_what_whole_matrices_do(monkeypatch):
-    features, subjects = simulated_histograms(1, patients=40, effect=0.5)
-    whole = nested(features, subjects)
-    assert nested(Histograms({name: csr_array(each) for name, each in features.blocks.items()}), subjects) == whole
+    features, groups = simulated_histograms(1, patients=40, effect=0.5)
+    whole = nested(features, groups)
+    assert nested(Histograms({name: csr_array(each) for name, each in features.blocks.items()}), groups) == whole
     monkeypatch.setattr(similarity, "MOST_STORED_BYTES", 0)
     monkeypatch.setattr(similarity, "TILE_BYTES", 20_000)
-    assert nested(features, subjects, Workers(2)) == whole
+    assert nested(features, groups, Workers(2)) == whole
 
 
 def test_a_subset_of_rows_equals_those_rows_alone():
-    features, subjects = simulated_histograms(2, patients=50, effect=0.5)
-    learner, rows = Knn().bind(features, SERIAL), np.flatnonzero(subjects.patients % 3 > 0)
-    fit(learner, subjects, "patient", Sfs(), 0)
+    features, groups = simulated_histograms(2, patients=50, effect=0.5)
+    learner, rows = Knn().bind(features, SERIAL), np.flatnonzero(groups.patients % 3 > 0)
+    fit(learner, groups, "patient", Sfs(), 0)
     alone = Knn().bind(features.take(rows), SERIAL)
-    assert len({fit(each, subjects.take(rows), "patient", Sfs(), 0) for each in (learner.take(rows), alone)}) == 1
+    assert len({fit(each, groups.take(rows), "patient", Sfs(), 0) for each in (learner.take(rows), alone)}) == 1
 
 
 @pytest.mark.parametrize("k", [1, 5, 15])
 def test_votes_equal_scikit_learn(k):
-    features, subjects = simulated_histograms(3, patients=60, effect=0.4, pixels=100_000)
+    features, groups = simulated_histograms(3, patients=60, effect=0.4, pixels=100_000)
     shares = np.hstack([each / each.sum(axis=1, keepdims=True) for each in features.blocks.values()])
-    theirs = KNeighborsClassifier(k, metric="manhattan").fit(shares[:120], subjects.labels[:120])
+    theirs = KNeighborsClassifier(k, metric="manhattan").fit(shares[:120], groups.labels[:120])
     learner = Knn(votes="majority").bind(features.take(slice(120)), SERIAL)
-    ours = predict(learner, subjects.labels[:120], 2, Model((0, 1, 2, 3), k, 0), features.take(slice(120, None)))
+    ours = predict(learner, groups.labels[:120], 2, Model((0, 1, 2, 3), k, 0), features.take(slice(120, None)))
     assert ours.classes.tolist() == theirs.predict(shares[120:]).tolist()
     np.testing.assert_allclose(ours.scores, theirs.predict_proba(shares[120:]), atol=1e-6)
 
 
 def test_tables_are_standardised_inside_each_training_fold():
-    _, subjects = simulated_histograms(0, patients=20)
-    values = np.random.default_rng(0).standard_t(2, (60, 4)) * [1, 1000, 0.001, 0] + subjects.labels[:, None] * [
+    _, groups = simulated_histograms(0, patients=20)
+    values = np.random.default_rng(0).standard_t(2, (60, 4)) * [1, 1000, 0.001, 0] + groups.labels[:, None] * [
         1,
         0,
         0,
         0,
     ]
-    folds = make_folds(subjects, Setting("kfold", "inner", "patient", "patient", 4), 0)
+    folds = make_folds(groups, Setting("kfold", "inner", "patient", "patient", 4), 0)
     learner = Knn(k=5, votes="majority").bind(Measurements("table", list("abcd"), values), SERIAL)
-    ours = cross_validate(learner, subjects, folds, "patient", Sfs(), 0).outcomes.scores
+    ours = cross_validate(learner, groups, folds, "patient", Sfs(), 0).outcomes.scores
     for held_out in (folds.held_out_by == fold for fold in range(4)):
         theirs = make_pipeline(StandardScaler(), KNeighborsClassifier(5)).fit(
-            values[~held_out], subjects.labels[~held_out]
+            values[~held_out], groups.labels[~held_out]
         )
         np.testing.assert_allclose(ours[held_out], theirs.predict_proba(values[held_out]), atol=1e-6)
 
@@ -152,17 +152,17 @@ def test_default_votes_score_chance_on_noise_with_equal_classes(k):
     # `votes: balanced` scores up to 75% here, by winning every tied vote for the held-out class.
     rates = []
     for seed in range(30):
-        features, subjects = simulated_histograms(seed, patients=60, images=1, effect=0)
-        folds = make_folds(subjects, Setting("lopo", "inner", "patient", "patient"), 0)
-        found = cross_validate(Knn(k=k).bind(features, SERIAL), subjects, folds, "patient", Sfs(), 0).outcomes.rates(1)
+        features, groups = simulated_histograms(seed, patients=60, images=1, effect=0)
+        folds = make_folds(groups, Setting("lopo", "inner", "patient", "patient"), 0)
+        found = cross_validate(Knn(k=k).bind(features, SERIAL), groups, folds, "patient", Sfs(), 0).outcomes.rates(1)
         rates.append([found["balanced_accuracy"], found["auc"]])
     assert np.mean(rates, axis=0) == pytest.approx([0.5, 0.5], abs=0.04)
 
 
 def test_votes_divided_by_class_size_find_a_rare_class():
-    features, subjects = simulated_histograms(4, patients=200, images=1, effect=0.5)
-    rows = np.flatnonzero((subjects.labels == 0) | (subjects.patients < 24))
-    rare = replace(subjects.take(rows), patients=np.arange(len(rows)))
+    features, groups = simulated_histograms(4, patients=200, images=1, effect=0.5)
+    rows = np.flatnonzero((groups.labels == 0) | (groups.patients < 24))
+    rare = replace(groups.take(rows), patients=np.arange(len(rows)))
     folds = make_folds(rare, Setting("lopo", "inner", "patient", "patient"), 0)
     sensitivity = {}
     for votes in ("weighted", "balanced", "majority"):

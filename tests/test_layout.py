@@ -3,7 +3,9 @@ import re
 from tests.support import ROOT
 
 LAYERS = [
+    "images",
     "data",
+    "simulated",
     "operators",
     "features",
     "classifiers",
@@ -11,6 +13,7 @@ LAYERS = [
     "stats",
     "config",
     "experiment",
+    "models",
     "scaffold",
     "report",
 ]

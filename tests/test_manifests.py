@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 import texbench
 from tests.support import Study, cli, load_image, outcome_of, read_rows, refusal, save_image, texture, write_rows
+from texbench.config.dataset import Dataset
 from texbench.data import sheets
-from texbench.data.dataset import Dataset
-from texbench.data.manifest import Findings, read_samples
+from texbench.data.findings import Findings
 from texbench.errors import UserError
+from texbench.experiment.survey import read_samples
 
 
 def lines(study, delimiter=","):
@@ -63,7 +64,7 @@ def test_a_workbook_gives_the_same_result(accented):
         sheet.append(row)
     book.save(accented.folder / "labels.xlsx")
     result = texbench.run(accented.file, manifest=accented.folder / "labels.xlsx")
-    assert outcome_of(result) == clean and "7" in {each.patient for each in result.cohort.samples}
+    assert outcome_of(result) == clean and "7" in {each.patient for each in result.cohort.rows}
 
 
 def test_ids_and_labels_that_look_like_other_things_stay_text(tmp_path):
@@ -221,7 +222,7 @@ def test_a_drawn_split_is_seeded_and_counts_what_it_drops(study):
     study.rows, study.dataset["split"] = study.rows[:-3], {"test": 0.5}
     first, again, other = (study.run(seed=seed) for seed in (0, 0, 1))
     assert outcome_of(first) == outcome_of(again) != outcome_of(other)
-    assert len(first.findings.left_out["split"]) == 29 - len(first.cohort.samples) > 0
+    assert len(first.findings.left_out["split"]) == 29 - len(first.cohort.rows) > 0
     assert first.find(protocol="distinct")
 
 

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from skimage.feature import graycomatrix, local_binary_pattern
 
 from tests.reference import operators as slow
-from texbench.data.picture import Picture
 from texbench.features.extraction import checked_counts
+from texbench.images.picture import Picture
 from texbench.operators import BUILT_IN, patterns
-from texbench.operators.base import Training
 from texbench.operators.noise import noise_level
+from texbench.operators.training import Training
 
 IMAGE_OPERATORS = ["lbp", "elbp", "eltp", "clbp", "rank", "brief", "glcm", "gld"]
 

@@ -9,8 +9,8 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from tests.support import ROOT, Study, cli, csv_files, load_image, read_rows, refusal, save_image, texture, write_rows
 from texbench.cli import texbench as commands
-from texbench.data.images import FileContent
 from texbench.features import extraction
+from texbench.images.files import FileContent
 
 PAPER = [*({"type": kind, "mode": ["outer", "inner"]} for kind in ("loocv", "lopo")), "distinct"]
 
@@ -201,9 +201,7 @@ def test_features_are_raw_counts_in_the_classifiers_order(study):
     cli("features", study.file, "--out", "features.npz")
     cli("features", study.save(operators="lbp"), "--out", "features.csv")
     arrays, rows = np.load("features.npz"), read_rows("features.csv")
-    assert (
-        arrays["path"].tolist() == [row["path"] for row in rows] == [each.path for each in study.run().cohort.samples]
-    )
+    assert arrays["path"].tolist() == [row["path"] for row in rows] == [each.path for each in study.run().cohort.rows]
     assert arrays["brief/green"].shape == (32, 65536)
     assert arrays["lbp/blue.s2"][:, 57].tolist() == [int(row["lbp/blue.s2/57"]) for row in rows]
     assert "is an input" in refusal("features", study.file, "--out", study.manifest)

@@ -66,19 +66,19 @@ def test_intervals_cover_the_truth_of_simulated_cohorts(cell, monkeypatch):
 
 
 def test_halves_share_no_patient_and_split_each_class():
-    _, subjects = simulated_histograms(0, patients=21, classes=3)
-    first, second = (subjects.take(half(subjects, 0, 0, side)) for side in (0, 1))
+    _, groups = simulated_histograms(0, patients=21, classes=3)
+    first, second = (groups.take(half(groups, 0, 0, side)) for side in (0, 1))
     assert len(first) + len(second) == 63 and not set(first.patients) & set(second.patients)
     assert np.abs(np.bincount(first.labels) - np.bincount(second.labels)).max() == 3
 
 
 def test_a_permutation_moves_whole_patients_and_stays_within_mixed_ones():
-    _, subjects = simulated_histograms(0, patients=12, images=4)
-    subjects = replace(subjects, labels=np.r_[0, 0, 1, 1, subjects.labels[4:]], frames=np.arange(48) // 2)
-    drawn = np.array([permuted_labels(subjects, 0, index) for index in range(30)]).reshape(30, 12, 4)
+    _, groups = simulated_histograms(0, patients=12, images=4)
+    groups = replace(groups, labels=np.r_[0, 0, 1, 1, groups.labels[4:]], frames=np.arange(48) // 2)
+    drawn = np.array([permuted_labels(groups, 0, index) for index in range(30)]).reshape(30, 12, 4)
     assert {tuple(each) for each in drawn[:, 0].tolist()} == {(0, 0, 1, 1), (1, 1, 0, 0)}
     assert not np.ptp(drawn[:, 1:], axis=2).any() and np.ptp(drawn[:, 1:], axis=0).all()
-    assert (drawn.sum(axis=(1, 2)) == subjects.labels.sum()).all()
+    assert (drawn.sum(axis=(1, 2)) == groups.labels.sum()).all()
 
 
 def simulated(effect, **config):

@@ -43,40 +43,40 @@ def scikit_learn(features, labels, train, test, kernel, cost, centred=False):
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "intersection"])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_decisions_equal_scikit_learn(kernel, classes):
-    features, subjects = simulated_histograms(0, patients=60, effect=0.6, classes=classes)
-    train = np.flatnonzero((subjects.patients < 40) & ((subjects.labels > 0) | (subjects.patients < 20)))
+    features, groups = simulated_histograms(0, patients=60, effect=0.6, classes=classes)
+    train = np.flatnonzero((groups.patients < 40) & ((groups.labels > 0) | (groups.patients < 20)))
     test = np.arange(120, 180)
     learner = Svm(kernel=kernel).bind(features.take(train), SERIAL)
-    ours = predict(learner, subjects.labels[train], classes, Model((0, 1, 2, 3), 1.0, 0), features.take(test))
-    predicted, decisions = scikit_learn(features, subjects.labels, train, test, kernel, 1.0)
+    ours = predict(learner, groups.labels[train], classes, Model((0, 1, 2, 3), 1.0, 0), features.take(test))
+    predicted, decisions = scikit_learn(features, groups.labels, train, test, kernel, 1.0)
     assert ours.classes.tolist() == predicted.tolist()
     np.testing.assert_allclose(ours.scores[:, 1] if classes == 2 else ours.scores, decisions, atol=3e-3)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_cost_is_chosen_on_inner_folds_of_patients(seed):
-    features, subjects = simulated_histograms(seed, effect=0.5)
-    inner, scores = balanced_folds(subjects.patients, subjects.labels, 5, [0]), {}
+    features, groups = simulated_histograms(seed, effect=0.5)
+    inner, scores = balanced_folds(groups.patients, groups.labels, 5, [0]), {}
     for cost in (0.1, 1, 10, 100):
-        predicted = np.zeros(len(subjects), int)
+        predicted = np.zeros(len(groups), int)
         for fold in range(5):
             predicted[inner == fold] = scikit_learn(
-                features, subjects.labels, inner != fold, inner == fold, "linear", cost, centred=True
+                features, groups.labels, inner != fold, inner == fold, "linear", cost, centred=True
             )[0]
-        scores[cost] = round(balanced_accuracy_score(subjects.labels, predicted), 9)
-    model = fit(Svm().bind(features, SERIAL), subjects, "patient", Selection(), 0)
+        scores[cost] = round(balanced_accuracy_score(groups.labels, predicted), 9)
+    model = fit(Svm().bind(features, SERIAL), groups, "patient", Selection(), 0)
     assert model.parameter == max(scores, key=scores.get)
     assert model.inner_score == pytest.approx(max(scores.values()))
 
 
 def test_lopo_on_a_balanced_cohort_agrees_with_five_folds():
-    features, subjects = simulated_histograms(1, patients=60, effect=0.7)
+    features, groups = simulated_histograms(1, patients=60, effect=0.7)
     # A large common part makes the histograms as alike as those of one organ, which is what breaks an unscaled SVM.
     features.blocks.update({name: counts + 20_000 for name, counts in features.blocks.items()})
     learner, aucs = Svm().bind(features, SERIAL), []
     for count in (None, 5):
-        folds = make_folds(subjects, Setting("any", "inner", "patient", "patient", count), 0)
-        aucs.append(cross_validate(learner, subjects, folds, "patient", Selection(), 0).outcomes.rates(1)["auc"])
+        folds = make_folds(groups, Setting("any", "inner", "patient", "patient", count), 0)
+        aucs.append(cross_validate(learner, groups, folds, "patient", Selection(), 0).outcomes.rates(1)["auc"])
     assert min(aucs) > 0.8 and abs(aucs[0] - aucs[1]) < 0.05
 
 
@@ -85,8 +85,8 @@ def test_lopo_on_a_balanced_cohort_agrees_with_five_folds():
 def test_lopo_on_balanced_noise_scores_near_chance(patients, costs):
     aucs = []
     for seed in range(8):
-        features, subjects = simulated_histograms(seed, patients, images=1, effect=0)
-        folds = make_folds(subjects, Setting("lopo", "inner", "patient", "patient"), 0)
-        found = cross_validate(Svm(C=costs).bind(features, SERIAL), subjects, folds, "patient", Selection(), 0)
+        features, groups = simulated_histograms(seed, patients, images=1, effect=0)
+        folds = make_folds(groups, Setting("lopo", "inner", "patient", "patient"), 0)
+        found = cross_validate(Svm(C=costs).bind(features, SERIAL), groups, folds, "patient", Selection(), 0)
         aucs.append(found.outcomes.rates(1)["auc"])
     assert 0.33 < np.mean(aucs) < 0.62

@@ -15,10 +15,10 @@ from texbench.validation.splits import balanced_folds, draw_distinct_sets
 from texbench.workers import SERIAL
 
 
-def fold_outcome(learner, subjects, folds, inner_by, fold, flipped):
+def fold_outcome(learner, groups, folds, inner_by, fold, flipped):
     held_out = folds.held_out_by == fold
-    labels = np.where(held_out & flipped, 1 - subjects.labels, subjects.labels)
-    found = cross_validate(learner, replace(subjects, labels=labels), replace(folds, labels=labels), inner_by, Sfs(), 0)
+    labels = np.where(held_out & flipped, 1 - groups.labels, groups.labels)
+    found = cross_validate(learner, replace(groups, labels=labels), replace(folds, labels=labels), inner_by, Sfs(), 0)
     return found.models[fold], found.outcomes.predicted[held_out].tolist(), found.outcomes.scores[held_out].tolist()
 
 
@@ -28,25 +28,23 @@ def fold_outcome(learner, subjects, folds, inner_by, fold, flipped):
 )
 @pytest.mark.parametrize("table", [False, True])
 def test_held_out_labels_inform_neither_selection_nor_predictions(classifier, by, count, inner_by, table):
-    features, subjects = simulated_histograms(0, patients=12, blocks=3, effect=0.5)
+    features, groups = simulated_histograms(0, patients=12, blocks=3, effect=0.5)
     learner = classifier.bind(
         Measurements("t", list("abcdefgh"), features.blocks["b0"] * 1.0) if table else features, SERIAL
     )
-    folds = make_folds(subjects, Setting("any", "inner", by, inner_by, count), 0)
+    folds = make_folds(groups, Setting("any", "inner", by, inner_by, count), 0)
     for fold in range(3):
-        true, flipped = (fold_outcome(learner, subjects, folds, inner_by, fold, each) for each in (False, True))
+        true, flipped = (fold_outcome(learner, groups, folds, inner_by, fold, each) for each in (False, True))
         assert true == flipped
 
 
 def test_held_out_labels_do_inform_outer_mode():
-    features, subjects = simulated_histograms(0, patients=12, blocks=3, effect=0.5)
+    features, groups = simulated_histograms(0, patients=12, blocks=3, effect=0.5)
     folds, learner = (
-        make_folds(subjects, Setting("kfold", "outer", "patient", None, 3), 0),
+        make_folds(groups, Setting("kfold", "outer", "patient", None, 3), 0),
         Knn().bind(features, SERIAL),
     )
-    assert fold_outcome(learner, subjects, folds, None, 0, False) != fold_outcome(
-        learner, subjects, folds, None, 0, True
-    )
+    assert fold_outcome(learner, groups, folds, None, 0, False) != fold_outcome(learner, groups, folds, None, 0, True)
 
 
 def test_test_rows_inform_neither_constants_nor_the_model(study):

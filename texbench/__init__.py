@@ -7,12 +7,12 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from texbench.api import run as run
-    from texbench.data.picture import Picture as Picture
     from texbench.errors import UserError as UserError
     from texbench.estimators import SfsKnn as SfsKnn
     from texbench.estimators import TextureFeatures as TextureFeatures
     from texbench.experiment.result import Estimate as Estimate
     from texbench.experiment.result import Result as Result
+    from texbench.images.picture import Picture as Picture
     from texbench.operators.base import Operator as Operator
 
 # Loaded on first use, so that the command line starts without NumPy, and a run without scikit-learn.
@@ -22,7 +22,7 @@ _MODULES = {
     "Estimate": "experiment.result",
     "UserError": "errors",
     "Operator": "operators.base",
-    "Picture": "data.picture",
+    "Picture": "images.picture",
     "TextureFeatures": "estimators",
     "SfsKnn": "estimators",
 }

@@ -13,16 +13,17 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from texbench.arrays import Array, numbered
 from texbench.classifiers.base import Predictions
 from texbench.config import Config, load_config
-from texbench.data.cohort import Subjects
-from texbench.data.images import ImageArray, ImageFile
-from texbench.data.samples import Sample
+from texbench.data.cohort import Groups
+from texbench.data.rows import ManifestRow
 from texbench.errors import UserError, refuse
-from texbench.experiment import checks
-from texbench.experiment.predict import count_new_images
+from texbench.experiment import checks, likeness
+from texbench.experiment.likeness import training_of
 from texbench.experiment.runtime import Runtime
-from texbench.experiment.study import extractor, training_of
+from texbench.experiment.study import extractor
 from texbench.features.extraction import Examined
 from texbench.features.matrices import Histograms
+from texbench.images.files import ImageArray, ImageFile
+from texbench.models.predict import count_new_images
 from texbench.operators.base import Operator
 from texbench.validation.modes import fit, predict
 from texbench.workers import Workers
@@ -62,7 +63,7 @@ class TextureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         facts = [image.facts for image in images if image.facts]
         training = training_of(facts, config)
         unfitted = [Operator.fitted(operator, training)]
-        refuse([*checks.image_problems(samples, facts, unfitted), *checks.operator_problems(unfitted)])
+        refuse([*likeness.image_problems(samples, facts, unfitted), *checks.operator_problems(unfitted)])
         self.operator_, self.depth_ = operator.fitted(training), training.depth
         self.blocks_ = self.operator_.blocks()
         return self
@@ -120,8 +121,8 @@ class SfsKnn(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, self._labels = np.unique(y, return_inverse=True)
         self._classifier, self._features = config.classifier[0], self._histograms(X)
         learner = self._classifier.bind(self._features, _workers(self.n_jobs))
-        subjects = Subjects(self._labels, len(self.classes_), units, units)
-        self._model = fit(learner, subjects, "patient", config.selection_for(self._classifier), config.seed)
+        training = Groups(self._labels, len(self.classes_), units, units)
+        self._model = fit(learner, training, "patient", config.selection_for(self._classifier), config.seed)
         self.selected_, self.k_, self.inner_score_ = (
             list(self._model.blocks),
             int(self._model.parameter),
@@ -167,12 +168,12 @@ def _workers(jobs: int | None) -> Workers:
     return Workers() if jobs == -1 else Workers(max(jobs or 1, 1))
 
 
-def _samples(images: Sequence[Image]) -> list[Sample]:
+def _samples(images: Sequence[Image]) -> list[ManifestRow]:
     if not len(images):
         raise UserError("TextureFeatures: there are no images. Pass a list of arrays or of files.")
     return [
-        Sample(ImageFile(Path(image)), str(image), f"X[{index}]")
+        ManifestRow(ImageFile(Path(image)), str(image), f"X[{index}]")
         if isinstance(image, str | PathLike)
-        else Sample(ImageArray(np.asarray(image)), "the array", f"X[{index}]")
+        else ManifestRow(ImageArray(np.asarray(image)), "the array", f"X[{index}]")
         for index, image in enumerate(images)
     ]

@@ -30,5 +30,5 @@ def command(invocation: Invocation, config: Path, out: Path) -> None:
     invocation.warn(study.findings.warnings)
     write_features(study, out)
     invocation.say(
-        f"Wrote the features of {len(study.cohort.samples)} {'simulated ' * study.findings.simulated}images to {out}."
+        f"Wrote the features of {len(study.cohort.rows)} {'simulated ' * study.findings.simulated}images to {out}."
     )

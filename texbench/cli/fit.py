@@ -21,16 +21,16 @@ def command(invocation: Invocation, config: Path, out: Path, operator: str | Non
     Example:
       texbench fit configs/celiac_lopo.yaml --operator elbp --out elbp.model
     """
-    from texbench.data.images import files_of
-    from texbench.experiment.fit import fit_model
-    from texbench.experiment.model_file import save_model
+    from texbench.data.rows import files_of
     from texbench.files import protect_inputs
+    from texbench.models.file import save_model
+    from texbench.models.fit import fit_model
 
     options = invocation.config(config)
     protect_inputs(out, [config, *options.input_files])
     model, study = fit_model(options, invocation.runtime(), operator, classifier)
     invocation.warn(study.findings.warnings)
-    protect_inputs(out, files_of(study.cohort.samples))
+    protect_inputs(out, files_of(study.cohort.rows))
     save_model(model, out)
     record = model.record
     invocation.say(

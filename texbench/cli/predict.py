@@ -21,10 +21,10 @@ def command(
     Example:
       texbench predict elbp.model new_images/ --out predictions.csv
     """
-    from texbench.data.images import files_of
-    from texbench.experiment.model_file import load_model
-    from texbench.experiment.predict import predict_inputs
+    from texbench.data.rows import files_of
     from texbench.files import protect_inputs, write_file
+    from texbench.models.file import load_model
+    from texbench.models.predict import predict_inputs
     from texbench.report.records import new_predictions
 
     protect_inputs(out, [model, table, *inputs])

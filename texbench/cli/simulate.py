@@ -25,8 +25,8 @@ def command(kind: str, folder: Path, **options: Any) -> None:
     """
     from pydantic import ValidationError
 
-    from texbench.data.simulated import SIMULATIONS
     from texbench.experiment.export import write_simulated
+    from texbench.simulated import SIMULATIONS
     from texbench.workers import Workers
 
     try:

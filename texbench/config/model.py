@@ -10,9 +10,9 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, fie
 from texbench.classifiers import CLASSIFIERS
 from texbench.classifiers.base import Classifier
 from texbench.classifiers.knn import Knn
-from texbench.data.dataset import Dataset
-from texbench.data.picture import Channel
+from texbench.config.dataset import Dataset
 from texbench.errors import suggest
+from texbench.images.picture import Channel
 from texbench.operators import BUILT_IN, operator_types
 from texbench.operators.base import FeatureSource, Operator
 from texbench.operators.composite import Table, Union

@@ -1,1 +1,1 @@
-"""Manifests, images, masks and simulated cohorts."""
+"""Sheets to a cohort: manifests, their rows, and who is the same patient."""

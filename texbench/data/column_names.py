@@ -4,6 +4,7 @@ _NAMES = {
     "path": "path, file, file name, file path, image, image name, image id, image path, image file, img, name",
     "label": "label, class, diagnosis, category, dx, target, grade, ground truth",
     "patient": "patient, patient id, patient no, patient number, pid, subject, subject id, participant, participant id",
+    "case": "case",
     "frame": "frame, frame id",
     "split": "split, set, subset, partition",
     "mask": "mask, mask path, mask file",

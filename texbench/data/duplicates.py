@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from texbench.data.manifest import Findings
-from texbench.data.preparation import Facts
-from texbench.data.samples import Sample
+from texbench.data.findings import Findings
+from texbench.data.rows import ManifestRow
 from texbench.errors import listing
+from texbench.images.info import ImageInfo
 
 
-def merge_duplicates(samples: Sequence[Sample], facts: Sequence[Facts], findings: Findings) -> dict[int, Sample]:
+def merge_duplicates(
+    samples: Sequence[ManifestRow], facts: Sequence[ImageInfo], findings: Findings
+) -> dict[int, ManifestRow]:
     """The samples to keep, by index. Patients who share an image become one patient."""
     copies = defaultdict(list)
     for index in sorted(range(len(samples)), key=lambda index: (samples[index].patient, samples[index].path)):
@@ -47,11 +49,11 @@ def merge_duplicates(samples: Sequence[Sample], facts: Sequence[Facts], findings
     }
 
 
-def _same(sample: Sample, other: Sample) -> str:
+def _same(sample: ManifestRow, other: ManifestRow) -> str:
     return f"{sample.place}: {sample.path} has the same pixels as {other.path} ({other.place})"
 
 
-def _patient(sample: Sample) -> tuple[bool, str]:
+def _patient(sample: ManifestRow) -> tuple[bool, str]:
     return sample.outside, sample.patient
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path, PurePath
 
-from texbench.data.images import SUFFIXES, is_dicom
+from texbench.images.files import SUFFIXES, is_dicom
 
 MASK_FOLDERS = ("mask", "masks")
 MASK_ENDING = re.compile(r"[ _.-]mask$", re.IGNORECASE)

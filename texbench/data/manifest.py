@@ -2,76 +2,39 @@
 
 import os
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from texbench.data.dataset import Bounds, Dataset, Listing
-from texbench.data.images import ImageFile
-from texbench.data.samples import Sample, Source
+from texbench.data.findings import ORIGIN_COLUMN, SIMULATED, Findings
+from texbench.data.listing import Bounds, Listing
+from texbench.data.rows import ManifestRow
 from texbench.data.sheets import Sheet, numbers_in, read_sheet
 from texbench.errors import UserError, listing, refuse, suggest
+from texbench.images.decoded import Source
+from texbench.images.files import ImageFile
+from texbench.images.mask_files import MaskRules
 from texbench.text import folded
 
-#: A column in which `texbench simulate` says what it wrote, so that results can say it too.
-ORIGIN_COLUMN, SIMULATED = "data", "simulated"
+#: Between the masks of one image, in one cell.
+MASK_SEPARATOR = "|"
 _IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
-
-
-@dataclass
-class Findings:
-    """What checking a study has turned up so far."""
-
-    problems: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    #: Samples that were left out, by reason.
-    left_out: dict[str, list[Sample]] = field(default_factory=lambda: defaultdict(list))
-    simulated: bool = False
-
-    @property
-    def origin(self) -> str:
-        return SIMULATED if self.simulated else "user"
 
 
 def says_simulated(sheet: Sheet) -> bool:
     return sheet.has(ORIGIN_COLUMN) and SIMULATED in map(folded, sheet.column(ORIGIN_COLUMN))
 
 
-def read_samples(dataset: Dataset, findings: Findings) -> list[Sample]:
-    """The samples whose rows are sound. Faulty rows become problems in `findings`."""
-    if dataset.simulate:
-        sheet, sources = dataset.simulate.sheet()
-        samples = _samples(sheet, dataset, findings, sources)
-    else:
-        samples = _samples(_read(dataset), dataset, findings)
-    if (dataset.split or dataset.test) and any(sample.test for sample in samples):
-        findings.problems.append(
-            f"{dataset.manifest or 'the simulated cohort'}: it marks test rows, and the config asks for another "
-            "test set. Remove `dataset.split` or `dataset.test`, or ignore the column with `columns: {split: none}`."
-        )
-    if dataset.test:
-        outside = _samples(_read(dataset.test), dataset.test, findings, outside=True)
-        shared = {sample.patient for sample in samples} & {sample.patient for sample in outside}
-        if shared and not (dataset.independent or dataset.test.independent):
-            findings.warnings.append(
-                f"{dataset.test.manifest}: patient ids {listing(sorted(shared))} also occur in the training set. "
-                "They are taken to be other people. If they are not, use one manifest with a `split` column."
-            )
-        samples += outside
-    return samples
-
-
-def _read(options: Listing) -> Sheet:
+def read_manifest(options: Listing) -> Sheet:
     assert options.manifest
     fix = "Add such a header, or name the columns in the config: `columns: {path: ..., label: ..., patient: ...}`."
     titles = [options.columns.path, options.columns.label, options.columns.patient or "patient"]
     return read_sheet(options.manifest, titles, "manifest", fix)
 
 
-def _samples(
+def manifest_rows(
     sheet: Sheet, options: Listing, findings: Findings, sources: Sequence[Source] = (), outside: bool = False
-) -> list[Sample]:
+) -> list[ManifestRow]:
     columns = _columns(sheet, options)
     findings.simulated |= says_simulated(sheet)
     kept = _kept_rows(sheet, options, findings)
@@ -85,8 +48,8 @@ def _samples(
         row, place = {role: cells[index] for role, cells in columns.items()}, sheet.place(index)
         label = classes.get(folded(row["label"])) or label_names[folded(row["label"])]
         frame = folded(row.get("frame", ""))
-        sample = Sample(
-            source=sources[index] if sources else image_file(root, row["path"], row.get("mask")),
+        sample = ManifestRow(
+            source=sources[index] if sources else image_file(root, row["path"], row.get("mask"), options.mask_files),
             path=row["path"],
             place=place,
             label=label,
@@ -187,8 +150,9 @@ def usual_spellings(names: Iterable[str]) -> dict[str, str]:
     return {folded(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
 
 
-def image_file(root: Path, path: str, mask: str | None = None) -> ImageFile:
-    return ImageFile(_located(root, path), _located(root, mask) if mask else None)
+def image_file(root: Path, path: str, masks: str | None = None, rules: MaskRules | None = None) -> ImageFile:
+    names = masks.split(MASK_SEPARATOR) if masks else []
+    return ImageFile(_located(root, path), tuple(_located(root, name.strip()) for name in names), rules)
 
 
 def _located(root: Path, path: str) -> Path:

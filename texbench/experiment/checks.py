@@ -1,20 +1,18 @@
 """Problems that show only when rows, images and the config are seen together."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from texbench.config import Config
-from texbench.data.cohort import Cohort, Subjects
-from texbench.data.images import SIGNED_DICOM, files_of, has_mask
+from texbench.data.cohort import Cohort, Groups
 from texbench.data.manifest import usual_spellings
-from texbench.data.preparation import Facts
-from texbench.data.samples import Sample
+from texbench.data.rows import ManifestRow, files_of
 from texbench.errors import listing, suggest
 from texbench.features.matrices import Features, Histograms
-from texbench.operators.base import Operator, RangedOperator
+from texbench.operators.base import Operator
 from texbench.text import folded
 from texbench.validation.modes import make_folds
 from texbench.validation.protocols import Setting
@@ -28,7 +26,7 @@ def source_name(config: Config) -> str:
     return str(config.dataset.manifest or "the simulated cohort")
 
 
-def class_problems(samples: Sequence[Sample], config: Config) -> Iterator[str]:
+def class_problems(samples: Sequence[ManifestRow], config: Config) -> Iterator[str]:
     source, positive = source_name(config), config.dataset.positive
     names = usual_spellings(sample.label for sample in samples)
     classes = sorted(names.values())
@@ -69,49 +67,9 @@ def class_problems(samples: Sequence[Sample], config: Config) -> Iterator[str]:
             )
 
 
-def image_problems(
-    samples: Sequence[Sample], facts: Sequence[Facts], operators: Sequence[Operator], fitted_depth: int | None = None
-) -> Iterator[str]:
-    depths = Counter(each.depth for each in facts)
-    usual = fitted_depth or max(depths, key=depths.__getitem__, default=8)
-    others = "the training images" if fitted_depth else f"{depths[usual]} images"
-    support, widest = max(((operator.support(), operator.name) for operator in operators), default=(1, ""))
-    colour = next((operator for operator in operators if set(operator.channels) - {"gray"}), None)
-    for sample, image in zip(samples, facts, strict=True):
-        place = f"{sample.place}: {sample.path}"
-        if image.depth != usual:
-            yield f"{place} has {image.depth} bits, but {others} have {usual}. Export all at one depth."
-        if image.side < support:
-            resized = image.side != min(image.width, image.height)
-            fix = "Raise `resize`" if resized else f"Leave such images out with `min_size: {support}` under `dataset`"
-            yield (
-                f"{place} is {image.side} pixels on its shorter side, and operator {widest} needs {support}. "
-                + ("Leave it out." if fitted_depth else f"{fix}, or use smaller `scales`.")
-            )
-        if colour and image.stored_grey:
-            fix = "Fit with `channels: gray`." if fitted_depth else "Set `channels: gray`."
-            yield f"{place} is grey, but operator {colour.name} reads {listing(colour.channels)}. {fix}"
-
-
-def mixture_problems(samples: Sequence[Sample], facts: Sequence[Facts], operators: Sequence[Operator]) -> Iterator[str]:
-    """Images whose counts would differ for a reason other than their tissue."""
-    masked = {has_mask(each): each for each in samples}
-    if len(masked) == 2:
-        yield (
-            f"{masked[False].place}: it has no mask, and {masked[True].place} has one. "
-            "Give both sets masks, or ignore them with `columns: {mask: none}`."
-        )
-    signed = {image.format == SIGNED_DICOM: sample for sample, image in zip(samples, facts, strict=True)}
-    if len(signed) == 2 and (ranged := [each.name for each in operators if isinstance(each, RangedOperator)]):
-        yield (
-            f"{signed[True].place}: {signed[True].path} is signed or rescaled DICOM, and {signed[False].path} is not, "
-            f"so they share no grey range for {listing(ranged)}. Export all alike, or use operators such as lbp."
-        )
-
-
-def missing_folder_problems(samples: Sequence[Sample], fix: str) -> Iterator[str]:
+def missing_folder_problems(samples: Sequence[ManifestRow], fix: str) -> Iterator[str]:
     """One cause for a whole manifest of files that are not there."""
-    files = list(filter(None, files_of(samples)))
+    files = list(files_of(samples))
     if len(files) > 1 and not any(map(os.path.exists, files)):
         yield (
             f"none of the {len(samples)} images exists, such as {files[0]}. "
@@ -126,14 +84,14 @@ def operator_problems(operators: Sequence[Operator]) -> Iterator[str]:
 
 
 def fold_problems(cohort: Cohort, settings: Sequence[Setting], config: Config) -> Iterator[str]:
-    source, subjects = source_name(config), cohort.subjects.take(cohort.train)
+    source, groups = source_name(config), cohort.groups.take(cohort.train)
     for setting in settings:
         if "frame" in (setting.by, setting.inner_by) and not cohort.has_frames:
             yield f"{source}: {setting.title} needs each image's parent frame. Add a `frame` column."
         elif setting.protocol == "distinct":
             yield from _test_set_problems(cohort, source)
         else:
-            yield from _cross_validation_problems(subjects, cohort.classes, setting, config)
+            yield from _cross_validation_problems(groups, cohort.classes, setting, config)
 
 
 def _test_set_problems(cohort: Cohort, source: str) -> Iterator[str]:
@@ -142,14 +100,14 @@ def _test_set_problems(cohort: Cohort, source: str) -> Iterator[str]:
             f"{source}: the protocol `distinct` needs a test set. Add a `split` column, draw one with "
             "`--set dataset.split.test=0.5`, name one under `dataset.test`, or remove the protocol."
         )
-    elif len(present := np.unique(cohort.subjects.labels[cohort.test])) < 2:
+    elif len(present := np.unique(cohort.groups.labels[cohort.test])) < 2:
         yield f"{source}: the test set holds only class {cohort.classes[present[0]]!r}. Give it patients of another."
 
 
 def _cross_validation_problems(
-    subjects: Subjects, classes: Sequence[str], setting: Setting, config: Config
+    groups: Groups, classes: Sequence[str], setting: Setting, config: Config
 ) -> Iterator[str]:
-    source, units = source_name(config), subjects.units(setting.by).max() + 1
+    source, units = source_name(config), groups.units(setting.by).max() + 1
     if (setting.folds or 0) > units:
         yield (
             f"{source}: {setting.folds} folds are more than its {units} training {setting.by}s. "
@@ -157,11 +115,11 @@ def _cross_validation_problems(
         )
         return
     for repeat in range(setting.repeats):
-        folds = make_folds(subjects, setting, config.seed, repeat)
+        folds = make_folds(groups, setting, config.seed, repeat)
         if not folds.training_sizes.all():
             name = classes[folds.training_sizes.min(axis=0).argmin()]
             yield f"{source}: under {setting.split_title}, a fold trains on no image of class {name!r}. {_RESHAPE}"
-        elif setting.inner_by and _fewest_units(subjects.units(setting.inner_by), folds.held_out_by, folds.count) < 2:
+        elif setting.inner_by and _fewest_units(groups.units(setting.inner_by), folds.held_out_by, folds.count) < 2:
             yield f"{source}: under {setting.title}, a fold has one {setting.inner_by} to tune on. Add patients."
 
 
@@ -173,7 +131,7 @@ def _fewest_units(units: np.ndarray, held_out_by: np.ndarray, folds: int) -> int
     return len(first) - np.bincount(first[first == last], minlength=1).max()
 
 
-def empty_block_warnings(operator: str, features: Features, samples: Sequence[Sample]) -> Iterator[str]:
+def empty_block_warnings(operator: str, features: Features, samples: Sequence[ManifestRow]) -> Iterator[str]:
     if isinstance(features, Histograms) and (empty := features.empty_rows()):
         yield (
             f"operator {operator} counted no pixel in some blocks of {listing(samples[row].path for row in empty)}. "
@@ -182,21 +140,8 @@ def empty_block_warnings(operator: str, features: Features, samples: Sequence[Sa
 
 
 def blank_warnings(cohort: Cohort) -> Iterator[str]:
-    if blank := [sample.path for sample, facts in zip(cohort.samples, cohort.facts, strict=True) if facts.blank]:
+    if blank := [sample.path for sample, facts in zip(cohort.rows, cohort.images, strict=True) if facts.blank]:
         yield f"{listing(blank)}: of one flat colour, but scored like any image. Remove the rows if unwanted."
-
-
-def scale_warnings(samples: Sequence[Sample], facts: Sequence[Facts], fitted_sides: tuple[int, int]) -> Iterator[str]:
-    least, most = fitted_sides
-    if odd := [
-        sample.path
-        for sample, image in zip(samples, facts, strict=True)
-        if not 0.8 * least <= image.side <= 1.25 * most
-    ]:
-        yield (
-            f"{listing(odd, 3)}: unlike the training images in size (shorter side {least} to {most}). Texture depends "
-            "on scale, so if they show the same field, fit the model with `resize`."
-        )
 
 
 def size_warnings(cohort: Cohort, config: Config) -> Iterator[str]:
@@ -204,10 +149,10 @@ def size_warnings(cohort: Cohort, config: Config) -> Iterator[str]:
     if config.dataset.resize:
         return
     groupings = {
-        "class": [cohort.classes[label] for label in cohort.subjects.labels],
-        "split": [sample.split for sample in cohort.samples],
+        "class": [cohort.classes[label] for label in cohort.groups.labels],
+        "split": [sample.split for sample in cohort.rows],
     }
-    sides = np.array([each.side for each in cohort.facts])
+    sides = np.array([each.side for each in cohort.images])
     for kind, names in groupings.items():
         groups = {name: sides[np.array(names) == name] for name in sorted(set(names))}
         means = {name: group.mean() for name, group in groups.items()}

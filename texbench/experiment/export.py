@@ -7,13 +7,14 @@ import cv2
 import numpy as np
 
 from texbench.arrays import Array
-from texbench.data.manifest import ORIGIN_COLUMN, says_simulated
+from texbench.data.findings import ORIGIN_COLUMN
+from texbench.data.manifest import says_simulated
 from texbench.data.sheets import read_sheet
-from texbench.data.simulated import Simulation
 from texbench.errors import UserError
 from texbench.experiment.study import Study
 from texbench.features.matrices import Measurements
 from texbench.files import csv_bytes, replacing, write_arrays, write_file, writing_to
+from texbench.simulated import Simulation
 from texbench.workers import Workers
 
 FEATURE_FORMATS = (".npz", ".csv")
@@ -21,7 +22,7 @@ _CELLS_AT_ONCE = 2**22
 
 
 def write_features(study: Study, file: Path) -> None:
-    samples = study.cohort.samples
+    samples = study.cohort.rows
     if file.suffix.lower() == ".npz":
         paths = np.array([sample.path for sample in samples])
         write_arrays(file, (each for part in ([("path", paths)], _blocks(study, slice(None))) for each in part))

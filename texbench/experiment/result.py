@@ -10,7 +10,7 @@ from statistics import stdev
 from texbench.arrays import Array
 from texbench.config import Config
 from texbench.data.cohort import Cohort
-from texbench.data.manifest import Findings
+from texbench.data.findings import Findings
 from texbench.metrics import RATES, Measure, Outcomes
 from texbench.stats.comparisons import Difference
 from texbench.stats.controls import Control

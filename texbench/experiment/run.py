@@ -68,8 +68,8 @@ def bind_method(study: Study, operator: str, classifier: Classifier, workers: Wo
     return Method(
         learner=classifier.bind(features.take(cohort.train) if len(cohort.test) else features, workers),
         selection=study.config.selection_for(classifier),
-        train=cohort.subjects.take(cohort.train),
-        test=cohort.subjects.take(cohort.test),
+        train=cohort.groups.take(cohort.train),
+        test=cohort.groups.take(cohort.test),
         test_features=features.take(cohort.test) if len(cohort.test) else None,
         positive=cohort.positive,
         seed=study.config.seed,
@@ -128,21 +128,21 @@ def _comparisons(found: Sequence[tuple[Estimate, dict[Measure, Spread]]]) -> Ite
 
 def _control_setting(study: Study) -> Setting:
     """The first setting whose folds keep patients whole, or else the default one."""
-    subjects = study.cohort.subjects.take(study.cohort.train)
-    [default] = default_protocols(len(np.unique(subjects.patients)), False)
-    return next(setting for setting in [*study.settings, *default.settings()] if not optimism(setting, subjects))
+    groups = study.cohort.groups.take(study.cohort.train)
+    [default] = default_protocols(len(np.unique(groups.patients)), False)
+    return next(setting for setting in [*study.settings, *default.settings()] if not optimism(setting, groups))
 
 
 def _controls(study: Study, setting: Setting, workers: Workers) -> list[Control]:
     cohort, seed = study.cohort, study.config.seed
-    rows = np.arange(len(cohort.samples)) if setting.protocol == "distinct" else cohort.train
-    subjects = cohort.subjects.take(rows)
+    rows = np.arange(len(cohort.rows)) if setting.protocol == "distinct" else cohort.train
+    groups = cohort.groups.take(rows)
     if setting.protocol == "distinct":
-        folds = Folds(subjects.labels, subjects.classes, np.where(np.isin(rows, cohort.test), 0, ALWAYS_TRAINS), 1)
+        folds = Folds(groups.labels, groups.classes, np.where(np.isin(rows, cohort.test), 0, ALWAYS_TRAINS), 1)
     else:
-        folds = make_folds(subjects, setting, seed)
-    features = [each.take(rows) for each in control_features(cohort.facts, study.background)]
-    return run_controls(features, subjects, folds, seed, workers)
+        folds = make_folds(groups, setting, seed)
+    features = [each.take(rows) for each in control_features(cohort.images, study.background)]
+    return run_controls(features, groups, folds, seed, workers)
 
 
 def _timings(study: Study, workers: Workers) -> Iterator[Timing]:

@@ -9,19 +9,22 @@ from texbench.arrays import numbered
 from texbench.config import Config
 from texbench.data.cohort import Cohort
 from texbench.data.duplicates import merge_duplicates
-from texbench.data.manifest import Findings, read_samples, usual_spellings
-from texbench.data.picture import COLOURS
-from texbench.data.preparation import Facts, Preparation
-from texbench.data.samples import Sample
+from texbench.data.findings import Findings
+from texbench.data.manifest import usual_spellings
+from texbench.data.rows import ManifestRow
 from texbench.errors import UserError, refuse
-from texbench.experiment import checks
+from texbench.experiment import checks, likeness
 from texbench.experiment.footprint import memory_problems, needed_bytes
+from texbench.experiment.likeness import training_of
 from texbench.experiment.runtime import Runtime
+from texbench.experiment.survey import read_samples
 from texbench.features.extraction import Examined, Extractor, histograms
 from texbench.features.matrices import Features, Histograms, Measurements
 from texbench.features.tables import read_table
+from texbench.images.info import ImageInfo
+from texbench.images.preparation import Preparation
 from texbench.operators.background import BACKGROUND
-from texbench.operators.base import FeatureSource, Operator, Training
+from texbench.operators.base import FeatureSource, Operator
 from texbench.operators.composite import Table, Union
 from texbench.stats.controls import has_background
 from texbench.text import folded
@@ -66,14 +69,12 @@ def prepare(config: Config, runtime: Runtime, validating: bool = True) -> Study:
     """Check everything, then extract what the check has not already."""
     plan = check(config, runtime, validating, extract_early=True)
     config, operators = plan.config, plan.operators
-    with_background = validating and config.statistics.controls and has_background(plan.cohort.facts)
+    with_background = validating and config.statistics.controls and has_background(plan.cohort.images)
     images = extractor(config, runtime).examine(plan.images, operators + [BACKGROUND] * with_background, "features")
     refuse(image.problem for image in images if image.problem)
     features = gather_features(config.operators, images, plan.tables)
     for operator in operators:
-        plan.findings.warnings += checks.empty_block_warnings(
-            operator.name, features[operator.name], plan.cohort.samples
-        )
+        plan.findings.warnings += checks.empty_block_warnings(operator.name, features[operator.name], plan.cohort.rows)
     return Study(
         config, plan.cohort, plan.findings, features, histograms(images, BACKGROUND) if with_background else None
     )
@@ -125,13 +126,13 @@ def check(config: Config, runtime: Runtime, validating: bool = True, extract_ear
     # Channels first: constants can be fitted only on channels that every image has.
     unfitted = [Operator.fitted(operator, training) for operator in _image_operators(sources)]
     findings.problems += [
-        *checks.image_problems(samples, facts, unfitted),
-        *checks.mixture_problems(samples, facts, unfitted),
+        *likeness.image_problems(samples, facts, unfitted),
+        *likeness.mixture_problems(samples, facts, unfitted),
         *checks.operator_problems(unfitted),
     ]
     tables = _tables(sources, samples, config, findings)
     cohort = _cohort(samples, facts, config)
-    patients = len(np.unique(cohort.subjects.patients[cohort.train]))
+    patients = len(np.unique(cohort.groups.patients[cohort.train]))
     config = config.model_copy(
         update={"protocols": config.protocols or default_protocols(patients, len(cohort.test) > 0)}
     )
@@ -149,7 +150,7 @@ def check(config: Config, runtime: Runtime, validating: bool = True, extract_ear
 
 
 def _survey(
-    samples: Sequence[Sample],
+    samples: Sequence[ManifestRow],
     sources: Sequence[FeatureSource],
     config: Config,
     runtime: Runtime,
@@ -205,14 +206,14 @@ def _shaped(images: Sequence[Examined], config: Config, findings: Findings) -> l
     return [image for image, keep in zip(images, balanced, strict=True) if keep]
 
 
-def _cohort(samples: Sequence[Sample], facts: Sequence[Facts], config: Config) -> Cohort:
+def _cohort(samples: Sequence[ManifestRow], facts: Sequence[ImageInfo], config: Config) -> Cohort:
     names, positive = usual_spellings(sample.label for sample in samples), folded(config.dataset.positive or "")
     keys = sorted(names, key=lambda key: (len(names) == 2 and key == positive, key))
     return Cohort(samples, facts, tuple(names[key] for key in keys), keys.index(positive) if positive in keys else None)
 
 
 def _tables(
-    sources: Sequence[FeatureSource], samples: Sequence[Sample], config: Config, findings: Findings
+    sources: Sequence[FeatureSource], samples: Sequence[ManifestRow], config: Config, findings: Findings
 ) -> dict[str, Measurements]:
     tables, roles = {}, [name for _, name in config.dataset.columns if name]
     for source in sources:
@@ -222,11 +223,6 @@ def _tables(
             except UserError as error:
                 findings.problems += error.problems
     return tables
-
-
-def training_of(facts: Sequence[Facts], config: Config) -> Training:
-    channels = ("gray",) if all(each.neutral for each in facts) else COLOURS
-    return Training(facts[0].depth, channels, [each.moments for each in facts], config.seed)
 
 
 def _image_operators(sources: Sequence[FeatureSource]) -> list[Operator]:

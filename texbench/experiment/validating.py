@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from texbench.classifiers.base import Learner
-from texbench.data.cohort import Subjects
+from texbench.data.cohort import Groups
 from texbench.features.matrices import Features
 from texbench.metrics import Measure
 from texbench.stats.resampling import half, permuted_labels
@@ -24,8 +24,8 @@ class Method:
 
     learner: Learner
     selection: Selection
-    train: Subjects
-    test: Subjects
+    train: Groups
+    test: Groups
     test_features: Features | None
     positive: int | None
     seed: int
@@ -73,7 +73,7 @@ class Task:
         return self.method.validate(self.setting)
 
 
-def optimism(setting: Setting, subjects: Subjects) -> tuple[str, ...]:
+def optimism(setting: Setting, groups: Groups) -> tuple[str, ...]:
     """The reasons, if any, why a setting's estimate will not hold on new patients."""
-    splits_patients = subjects.units(setting.by).max() >= len(np.unique(subjects.patients))
+    splits_patients = groups.units(setting.by).max() >= len(np.unique(groups.patients))
     return (LEAKAGE,) * bool(splits_patients) + (OVERFIT,) * (setting.mode == "outer")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from texbench.config import Config
-from texbench.data.manifest import ORIGIN_COLUMN
+from texbench.data.findings import ORIGIN_COLUMN
 from texbench.data.sheets import Sheet, numbers_in, read_sheet
 from texbench.errors import UserError, refuse, suggest
 from texbench.experiment.result import COUNT_COLUMNS, DECIMALS, KEY_COLUMNS, NUMBER_COLUMNS, Estimate, Result

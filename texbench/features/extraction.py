@@ -9,11 +9,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from texbench.data.picture import Picture
-from texbench.data.preparation import Facts, Preparation
-from texbench.data.samples import Sample
+from texbench.data.rows import ManifestRow
 from texbench.errors import UserError
 from texbench.features.matrices import Histograms, pack, unpack
+from texbench.images.info import ImageInfo
+from texbench.images.picture import Picture
+from texbench.images.preparation import Preparation
 from texbench.operators.base import Operator
 from texbench.store import PACKAGE, Store, digest, source_digest
 from texbench.workers import Workers
@@ -27,8 +28,8 @@ _MOST_BATCH = 32
 class Examined:
     """What has been learnt about one sample's image. Either `facts` or `problem` is set."""
 
-    sample: Sample
-    facts: Facts | None = None
+    sample: ManifestRow
+    facts: ImageInfo | None = None
     problem: str = ""
     #: Packed counts, by `operator_key`.
     counts: dict[str, bytes] = field(default_factory=dict)
@@ -48,7 +49,7 @@ def histograms(images: Sequence[Examined], operator: Operator) -> Histograms:
     return unpack([image.counts[key] for image in images], operator.blocks())
 
 
-def suits(operator: Operator, facts: Facts) -> bool:
+def suits(operator: Operator, facts: ImageInfo) -> bool:
     return facts.side >= operator.support() and all(channel in facts.moments for channel in operator.channels)
 
 
@@ -95,7 +96,7 @@ class _Task:
             content = sample.source.fetch()
             key = digest(content.fingerprint, self._reader)
             if stored := self._recall(key):
-                facts = Facts.loads(stored)
+                facts = ImageInfo.loads(stored)
             else:
                 picture, facts = self.preparation.apply(content.decode(), sample.path)
                 self._remember(key, facts.dumps())
@@ -117,7 +118,7 @@ class _Task:
 
     @cached_property
     def _reader(self) -> str:
-        return digest(self.preparation, source_digest(PACKAGE / "data"), cv2.__version__)
+        return digest(self.preparation, source_digest(PACKAGE / "images"), cv2.__version__)
 
     @cached_property
     def _bins(self) -> dict[str, int]:

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from texbench.data.column_names import USUAL_TITLES
-from texbench.data.images import ImageFile
-from texbench.data.manifest import Findings, image_file
-from texbench.data.samples import Sample
+from texbench.data.findings import Findings
+from texbench.data.manifest import image_file
+from texbench.data.rows import ManifestRow
 from texbench.data.sheets import Sheet, numbers_in, read_sheet
 from texbench.errors import UserError, listing
 from texbench.features.matrices import Measurements
+from texbench.images.files import ImageFile
 from texbench.operators.composite import Table
 from texbench.text import folded
 
@@ -25,7 +26,11 @@ _DIAGNOSTICS = "diagnostics_"
 
 
 def read_table(
-    table: Table, samples: Sequence[Sample], findings: Findings, roles: Sequence[str] = (), only: Sequence[str] = ()
+    table: Table,
+    samples: Sequence[ManifestRow],
+    findings: Findings,
+    roles: Sequence[str] = (),
+    only: Sequence[str] = (),
 ) -> Measurements:
     """A row for each sample. `roles` are the manifest's own column names; `only` picks a model's columns."""
     sheet = read_sheet(table.file, [table.column], "feature table", "Name the column of image paths with `column:`.")
@@ -70,7 +75,7 @@ def _looks_numeric(cell: str) -> bool:
     return cell.replace(",", "").replace(".", "").lstrip("-").isdigit() and "," in cell
 
 
-def _matching_rows(sheet: Sheet, table: Table, samples: Sequence[Sample], findings: Findings) -> list[int]:
+def _matching_rows(sheet: Sheet, table: Table, samples: Sequence[ManifestRow], findings: Findings) -> list[int]:
     """Paths match if they are written alike, or else if they lead from the table's folder to the same file."""
     as_written: dict[Path, list[int]] = {}
     by_file: dict[str, list[int]] = {}
@@ -78,7 +83,7 @@ def _matching_rows(sheet: Sheet, table: Table, samples: Sequence[Sample], findin
         as_written.setdefault(_written(path), []).append(index)
         by_file.setdefault(os.path.realpath(image_file(sheet.file.parent.absolute(), path).image), []).append(index)
     rows: list[int] = []
-    owners: dict[int, Sample] = {}
+    owners: dict[int, ManifestRow] = {}
     for sample in samples:
         file = os.path.realpath(sample.source.image) if isinstance(sample.source, ImageFile) else ""
         found = by_file.get(file) or as_written.get(_written(sample.path), [])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from texbench.arrays import Array
-from texbench.data.picture import Picture
+from texbench.images.picture import Picture
 from texbench.operators.lbp import Lbp
 
 

@@ -1,44 +1,14 @@
 """What an operator is."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from collections.abc import Iterable
+from typing import Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from texbench.arrays import Array
-from texbench.data.picture import Channel, Moments, Picture
+from texbench.images.picture import Channel, Picture
+from texbench.operators.training import Training
 from texbench.options import Choice, Many, Name, Options
-
-
-def _ascending(bounds: tuple[int, int]) -> tuple[int, int]:
-    if not 0 <= bounds[0] < bounds[1] <= 65535:
-        raise ValueError("give [lowest, highest] grey levels from 0 to 65535, the lowest first.")
-    return bounds
-
-
-GreyRange = Annotated[tuple[int, int], AfterValidator(_ascending)]
-
-
-@dataclass(frozen=True)
-class Training:
-    """What constants may be fitted on: statistics of the training images, and no label."""
-
-    depth: int
-    channels: tuple[Channel, ...]
-    images: Sequence[Mapping[Channel, Moments]]
-    seed: int = 0
-
-    def grey_range(self, channels: Sequence[Channel]) -> tuple[int, int]:
-        if self.depth == 8:
-            return 0, 255
-        moments = [image[channel] for image in self.images for channel in channels]
-        lowest = min(min(each.lowest for each in moments), 65534)
-        return lowest, max(max(each.highest for each in moments), lowest + 1)
-
-    def mean_deviation(self, channel: Channel) -> float:
-        return math.fsum(image[channel].deviation for image in self.images) / len(self.images)
 
 
 class FeatureSource(Options):
@@ -79,21 +49,3 @@ class Operator(FeatureSource):
     def fitted(self, training: Training) -> Self:
         """A copy with every option that was left to the data filled in."""
         return self.model_copy(update={"channels": self.channels or training.channels})
-
-
-class RangedOperator(Operator):
-    """An operator that needs to know which grey levels are black and white."""
-
-    range: GreyRange | None = None
-
-    def needs_training(self, depth: int) -> bool:
-        return self.range is None and depth > 8
-
-    def fitted(self, training: Training) -> Self:
-        operator = super().fitted(training)
-        return operator.model_copy(update={"range": self.range or training.grey_range(operator.channels)})
-
-    @property
-    def grey_range(self) -> tuple[int, int]:
-        assert self.range is not None, "the operator must be fitted first"
-        return self.range

@@ -8,12 +8,13 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from texbench.arrays import Array
-from texbench.data.picture import Picture
-from texbench.operators.base import Operator, Training
+from texbench.images.picture import Picture
+from texbench.operators.base import Operator
 from texbench.operators.mappings import unmapped
 from texbench.operators.noise import BLUR_REACH, noise_level
 from texbench.operators.patterns import BITS, Code
 from texbench.operators.stencils import pair_differences
+from texbench.operators.training import Training
 from texbench.options import Many
 
 Pair = tuple[int, int, int, int]

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from texbench.arrays import Array
-from texbench.data.picture import Picture
+from texbench.images.picture import Picture
 from texbench.operators.lbp import RingOperator
 from texbench.operators.mappings import Bins, MappingName, mapping
 from texbench.operators.patterns import BITS, Code

@@ -9,11 +9,11 @@ import numpy as np
 from pydantic import Field
 
 from texbench.arrays import Array
-from texbench.data.picture import Picture
-from texbench.operators.base import RangedOperator
+from texbench.images.picture import Picture
 from texbench.operators.kernels import look_up
 from texbench.operators.mappings import Bins, unmapped
 from texbench.operators.patterns import Code
+from texbench.operators.ranged import RangedOperator
 from texbench.operators.stencils import CENTRE, Point, Stencil
 
 DIRECTIONS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}

@@ -8,12 +8,14 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from texbench.arrays import Array
-from texbench.data.picture import Channel, Picture
 from texbench.errors import UserError
-from texbench.operators.base import Operator, RangedOperator, Training
+from texbench.images.picture import Channel, Picture
+from texbench.operators.base import Operator
 from texbench.operators.mappings import MappingName, mapping
 from texbench.operators.patterns import BITS, Code
+from texbench.operators.ranged import RangedOperator
 from texbench.operators.stencils import Shape, Stencil, ring
+from texbench.operators.training import Training
 from texbench.options import Choice, Many
 
 Scales = Annotated[Many[Annotated[int, Field(ge=1, le=3)]], AfterValidator(lambda scales: tuple(sorted(scales)))]

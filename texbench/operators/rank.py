@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from texbench.arrays import Array
-from texbench.data.picture import Picture
+from texbench.images.picture import Picture
 from texbench.operators.base import Operator
 from texbench.operators.mappings import unmapped
 from texbench.operators.patterns import Code

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from texbench.arrays import Array
-from texbench.data.picture import Picture
+from texbench.images.picture import Picture
 
 Point = tuple[int, int]
 Sum = Mapping[Point, int]

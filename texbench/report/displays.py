@@ -7,7 +7,7 @@ from statistics import fmean, median, stdev
 from typing import Literal
 
 from texbench.data.cohort import Cohort
-from texbench.data.manifest import Findings
+from texbench.data.findings import Findings
 from texbench.experiment.result import Estimate, Result
 from texbench.metrics import Measure
 from texbench.report.papers import STAR_NOTE
@@ -26,7 +26,7 @@ _NAMES = {
 
 def cohort_counts(cohort: Cohort, findings: Findings) -> Display:
     rows = [[str(cell) for cell in row.values()] for row in counts(cohort, findings).rows]
-    sizes = sorted(Counter(cohort.subjects.patients.tolist()).values())
+    sizes = sorted(Counter(cohort.groups.patients.tolist()).values())
     note = f"{len(sizes)} patients, with {sizes[0]} to {sizes[-1]} images each (median {median(sizes):g})."
     return Display("Images and patients", ["set", "class", "images", "patients"], rows, 2, note)
 

@@ -56,11 +56,11 @@ def _joined(items: Sequence[object], separator: str = ",") -> str:
 
 def _data(result: Result) -> Iterator[str]:
     cohort, dataset = result.cohort, result.config.dataset
-    subjects, kind = cohort.subjects, "simulated " * result.simulated
-    classes = [f"{(subjects.labels == label).sum()} {name}" for label, name in enumerate(cohort.classes)]
+    groups, kind = cohort.groups, "simulated " * result.simulated
+    classes = [f"{(groups.labels == label).sum()} {name}" for label, name in enumerate(cohort.classes)]
     yield (
-        f"We analysed {plural(len(subjects), f'{kind}image')} ({_joined(classes)}) "
-        f"of {plural(subjects.patients.max() + 1, f'{kind}patient')}."
+        f"We analysed {plural(len(groups), f'{kind}image')} ({_joined(classes)}) "
+        f"of {plural(groups.patients.max() + 1, f'{kind}patient')}."
     )
     if dataset.independent:
         yield "Patient ids were not available, and each image was assumed to come from a different patient."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from texbench.data.samples import Sample
+from texbench.data.rows import ManifestRow
 from texbench.errors import UserError
 from texbench.experiment.result import Result
 from texbench.workers import Workers
@@ -15,7 +15,7 @@ _SHOWN, _MOST_OF_A_PATIENT, _SIDE = 12, 2, 160
 
 @dataclass(frozen=True)
 class Mistake:
-    sample: Sample
+    sample: ManifestRow
     called: str
     #: The share of all methods' predictions of it that were wrong.
     missed: float
@@ -38,14 +38,14 @@ def worst_mistakes(result: Result, workers: Workers) -> list[Mistake]:
             chosen.append(index)
 
     def describe(index: int) -> Mistake:
-        calls, sample = predicted[:, index], result.cohort.samples[rows[index]]
+        calls, sample = predicted[:, index], result.cohort.rows[rows[index]]
         called = result.cohort.classes[np.bincount(calls[calls != labels[index]]).argmax()]
         return Mistake(sample, called, float(missed[index]), _thumbnail(sample))
 
     return workers.split(describe, chosen)
 
 
-def _thumbnail(sample: Sample) -> bytes | None:
+def _thumbnail(sample: ManifestRow) -> bytes | None:
     try:
         pixels = sample.source.fetch().decode().pixels
     except UserError:

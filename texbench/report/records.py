@@ -7,11 +7,11 @@ import numpy as np
 
 from texbench.arrays import Array
 from texbench.data.cohort import Cohort
-from texbench.data.manifest import Findings
-from texbench.experiment.model_file import Record
-from texbench.experiment.predict import Scored
+from texbench.data.findings import Findings
 from texbench.experiment.result import COUNT_COLUMNS, KEY_COLUMNS, NUMBER_COLUMNS, Estimate, Result
 from texbench.metrics import RATES, Measure, roc
+from texbench.models.file import Record
+from texbench.models.predict import Scored
 from texbench.report.table import Row, Table
 from texbench.text import folded
 
@@ -46,7 +46,7 @@ def results(result: Result) -> Table:
 
 def counts(cohort: Cohort, findings: Findings) -> Table:
     """Images and patients by class: in each split, and left out for each reason."""
-    groups = {split: [each for each in cohort.samples if each.split == split] for split in ("train", "test")}
+    groups = {split: [each for each in cohort.rows if each.split == split] for split in ("train", "test")}
     groups = groups if groups["test"] else {"all": groups["train"]}
     groups |= {f"left out: {reason}": samples for reason, samples in sorted(findings.left_out.items())}
     rows, names = [], {folded(name): name for name in cohort.classes}
@@ -103,7 +103,7 @@ def _table(columns: Sequence[str], rows: Iterator[Row]) -> Table:
 def _predictions(result: Result) -> Table:
     cohort, rows = result.cohort, []
     for estimate in result.estimates:
-        key, samples = _key(estimate), [cohort.samples[row] for row in estimate.rows]
+        key, samples = _key(estimate), [cohort.rows[row] for row in estimate.rows]
         for repeat, each in enumerate(estimate.rounds):
             outcomes = each.outcomes
             columns = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from texbench.data.manifest import ORIGIN_COLUMN
+from texbench.data.findings import ORIGIN_COLUMN
 from texbench.experiment.result import DECIMALS
 from texbench.files import csv_bytes
 

@@ -40,7 +40,7 @@ def run_text(result: Result) -> str:
 
 def plan_text(plan: Plan) -> str:
     cohort, config = plan.cohort, plan.config
-    train = cohort.subjects.take(cohort.train)
+    train = cohort.groups.take(cohort.train)
     blocks = {each.name: each.blocks() for each in plan.operators}
     operators = [[name, str(len(each)), f"{sum(each.values()):,}"] for name, each in blocks.items()]
     operators += [[name, "1", f"{len(each.columns):,}"] for name, each in plan.tables.items()]
@@ -51,7 +51,7 @@ def plan_text(plan: Plan) -> str:
     protocols = [
         [each.title, " and ".join(optimism(each, train)), str(count * each.repeats)] for each, count in folds.items()
     ]
-    by_patient = Counter((sample.split, sample.patient, sample.label) for sample in cohort.samples)
+    by_patient = Counter((sample.split, sample.patient, sample.label) for sample in cohort.rows)
     patients = [
         f"{patient} ({split}, {label}) {count}" for (split, patient, label), count in sorted(by_patient.items())
     ]

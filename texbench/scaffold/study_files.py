@@ -9,12 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from texbench.data.images import ImageFile
 from texbench.data.manifest import usual_spellings
-from texbench.data.masks import field_and_surround
-from texbench.data.picture import Picture
 from texbench.errors import UserError, listing, refuse, suggest
 from texbench.files import csv_bytes, write_file
+from texbench.images.field_of_view import field_and_surround
+from texbench.images.files import ImageFile
+from texbench.images.picture import Picture
 from texbench.scaffold.inventory import ROLES, Inventory, take_inventory
 from texbench.scaffold.label_sheets import apply_sheet, find_sheet, read_labels
 from texbench.scaffold.layouts import VALIDATION_SPLITS, apply_folders, apply_pattern

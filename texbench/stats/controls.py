@@ -8,9 +8,9 @@ import numpy as np
 from texbench.arrays import Array
 from texbench.classifiers.base import Folds, Model
 from texbench.classifiers.knn import Knn, vote_shares
-from texbench.data.cohort import Subjects
-from texbench.data.preparation import Facts
+from texbench.data.cohort import Groups
 from texbench.features.matrices import Histograms, Measurements
+from texbench.images.info import ImageInfo
 from texbench.metrics import Outcomes
 from texbench.stats.resampling import permutation_p, permuted_labels
 from texbench.workers import Workers
@@ -32,18 +32,18 @@ class Control:
     flagged: bool = False
 
 
-def has_background(facts: Sequence[Facts]) -> bool:
+def has_background(facts: Sequence[ImageInfo]) -> bool:
     """Whether enough images have one. A few dark corners are more likely to be tissue in shadow."""
     return 4 * sum(each.background for each in facts) >= len(facts)
 
 
-def control_features(facts: Sequence[Facts], background: Histograms | None) -> Iterator[Measurements]:
+def control_features(facts: Sequence[ImageInfo], background: Histograms | None) -> Iterator[Measurements]:
     channels = [channel for channel in ("red", "green", "blue") if all(channel in each.moments for each in facts)] or [
         "gray"
     ]
     yield Measurements("colour", channels, np.array([[each.moments[c].mean for c in channels] for each in facts]))  # type: ignore[index]
-    formats = sorted({each.format for each in facts})
-    metadata = [[each.width, each.height, *(each.format == name for name in formats)] for each in facts]
+    formats = sorted({each.header.format for each in facts})
+    metadata = [[each.width, each.height, *(each.header.format == name for name in formats)] for each in facts]
     yield Measurements("metadata", ["width", "height", *formats], np.array(metadata, float))
     if background is not None:
         counts = background.dense(background.names[0])
@@ -52,37 +52,37 @@ def control_features(facts: Sequence[Facts], background: Histograms | None) -> I
 
 
 def run_controls(
-    features: Sequence[Measurements], subjects: Subjects, folds: Folds, seed: int, workers: Workers
+    features: Sequence[Measurements], groups: Groups, folds: Folds, seed: int, workers: Workers
 ) -> list[Control]:
     """Rows that no fold holds out only train. The shortcuts share one false alarm rate."""
     varies = {each.name: bool(np.ptp(each.values, axis=0).any()) for each in features}
     level = FALSE_ALARM_RATE / max(sum(varies.get(name, False) for name in SHORTCUTS), 1)
     return [
-        _control(each, subjects, folds, seed, level, workers)
+        _control(each, groups, folds, seed, level, workers)
         if varies[each.name]
-        else Control(each.name, 0.5, 1 / subjects.classes)
+        else Control(each.name, 0.5, 1 / groups.classes)
         for each in features
     ]
 
 
 def _control(
-    features: Measurements, subjects: Subjects, folds: Folds, seed: int, level: float, workers: Workers
+    features: Measurements, groups: Groups, folds: Folds, seed: int, level: float, workers: Workers
 ) -> Control:
     scored = np.flatnonzero(folds.held_out_by >= 0)
     models = [Model((0,), NEIGHBOURS, np.nan)] * folds.count
-    new = features.take(scored) if len(scored) < len(subjects) else None
+    new = features.take(scored) if len(scored) < len(groups) else None
     found = Knn().bind(features, workers).predict(folds, models, new)
 
     def rates(labels: Array) -> dict[str, float]:
         assert found.neighbours is not None and found.weights is not None
         sizes = replace(folds, labels=labels).training_sizes[folds.held_out_by[scored]]
         scores = vote_shares(found.neighbours, found.weights, labels, sizes)
-        return Outcomes(labels[scored], found.classes, scores, subjects.patients[scored]).rates(None)
+        return Outcomes(labels[scored], found.classes, scores, groups.patients[scored]).rates(None)
 
-    observed = rates(subjects.labels)
+    observed = rates(groups.labels)
     control = Control(features.name, observed["auc"], observed["balanced_accuracy"])
     if features.name not in SHORTCUTS:
         return control
-    permuted = [rates(permuted_labels(subjects, seed, index))["auc"] for index in range(PERMUTATIONS)]
+    permuted = [rates(permuted_labels(groups, seed, index))["auc"] for index in range(PERMUTATIONS)]
     p = permutation_p(control.auc, permuted)
     return replace(control, p=p, flagged=p <= level)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from texbench.arrays import Array
-from texbench.data.cohort import Subjects
+from texbench.data.cohort import Groups
 from texbench.metrics import Measure, Outcomes
 from texbench.stats.resampling import jackknife_groups, patients_by_class
 
@@ -80,9 +80,9 @@ def quantile(freedom: float) -> float:
     return float(stdtrit(max(freedom, 1), 0.975))
 
 
-def too_few_patients(subjects: Subjects, classes: Sequence[str]) -> str | None:
+def too_few_patients(groups: Groups, classes: Sequence[str]) -> str | None:
     """Why there can be no interval, if so."""
-    counts = (patients_by_class(subjects.labels, subjects.patients, len(classes)) > 0).sum(axis=0)
+    counts = (patients_by_class(groups.labels, groups.patients, len(classes)) > 0).sum(axis=0)
     if counts.min() >= FEWEST_PATIENTS:
         return None
     return (

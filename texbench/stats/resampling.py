@@ -3,7 +3,7 @@
 import numpy as np
 
 from texbench.arrays import Array, crosstab, numbered
-from texbench.data.cohort import Subjects
+from texbench.data.cohort import Groups
 
 HALVINGS = 8
 _MOST_JACKKNIFE_GROUPS = 200
@@ -17,32 +17,32 @@ def patients_by_class(labels: Array, patients: Array, classes: int) -> Array:
     return crosstab(patients, labels, (patients.max() + 1, classes))
 
 
-def half(subjects: Subjects, seed: int, halving: int, side: int) -> Array:
+def half(groups: Groups, seed: int, halving: int, side: int) -> Array:
     """The rows of one side of a random halving, which deals out each class's patients in turn.
 
     Sizes are left to chance: matching the halves more closely would hide some of the variance.
     """
-    patients = subjects.units("patient")
-    has_class = patients_by_class(subjects.labels, patients, subjects.classes) > 0
+    patients = groups.units("patient")
+    has_class = patients_by_class(groups.labels, patients, groups.classes) > 0
     shuffled = np.random.RandomState([seed, _HALVING_STREAM, halving]).permutation(len(has_class))
     dealt = shuffled[np.lexsort(has_class[shuffled].T)]
     return np.flatnonzero(np.isin(patients, dealt[side::2]))
 
 
-def permuted_labels(subjects: Subjects, seed: int, permutation: int) -> Array:
+def permuted_labels(groups: Groups, seed: int, permutation: int) -> Array:
     """Labels swapped among the patients who have one, and among the frames of each patient who has several."""
     random = np.random.RandomState([seed, _PERMUTATION_STREAM, permutation])
-    patients = subjects.units("patient")
-    mixed = ((patients_by_class(subjects.labels, patients, subjects.classes) > 0).sum(axis=1) > 1)[patients]
+    patients = groups.units("patient")
+    mixed = ((patients_by_class(groups.labels, patients, groups.classes) > 0).sum(axis=1) > 1)[patients]
     pool = np.where(mixed, patients, -1)
     units = numbered(
-        zip(patients.tolist(), (mixed * (subjects.frames * subjects.classes + subjects.labels)).tolist(), strict=True)
+        zip(patients.tolist(), (mixed * (groups.frames * groups.classes + groups.labels)).tolist(), strict=True)
     )
     firsts = np.unique(units, return_index=True)[1]
     in_order = np.argsort(pool[firsts], kind="stable")
     shuffled = np.lexsort((random.random_sample(len(firsts)), pool[firsts]))
     label_of_unit = np.empty(len(firsts), np.int64)
-    label_of_unit[in_order] = subjects.labels[firsts][shuffled]
+    label_of_unit[in_order] = groups.labels[firsts][shuffled]
     return label_of_unit[units]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from texbench.arrays import Array
 from texbench.classifiers.base import Folds, Learner, Model, Predictions, Tuning
-from texbench.data.cohort import Subjects, Unit
+from texbench.data.cohort import Groups, Unit
 from texbench.features.matrices import Features
 from texbench.metrics import Outcomes
 from texbench.validation.protocols import Setting
@@ -27,37 +27,37 @@ class Round:
     models: Sequence[Model]
 
 
-def make_folds(subjects: Subjects, setting: Setting, seed: int, repeat: int = 0) -> Folds:
-    held_out_by = subjects.units(setting.by)
+def make_folds(groups: Groups, setting: Setting, seed: int, repeat: int = 0) -> Folds:
+    held_out_by = groups.units(setting.by)
     if setting.folds:
-        held_out_by = balanced_folds(held_out_by, subjects.labels, setting.folds, [seed, setting.folds, repeat])
-    return Folds(subjects.labels, subjects.classes, held_out_by, int(held_out_by.max()) + 1)
+        held_out_by = balanced_folds(held_out_by, groups.labels, setting.folds, [seed, setting.folds, repeat])
+    return Folds(groups.labels, groups.classes, held_out_by, int(held_out_by.max()) + 1)
 
 
 def cross_validate(
-    learner: Learner, subjects: Subjects, folds: Folds, inner_by: Unit | None, selection: Selection, seed: int
+    learner: Learner, groups: Groups, folds: Folds, inner_by: Unit | None, selection: Selection, seed: int
 ) -> Round:
     """Nested, with `inner_by` units left out of each fold's training rows; or in outer mode, if that is None."""
     if inner_by:
-        models = select(learner, _nested(folds, subjects.units(inner_by), seed), selection)
+        models = select(learner, _nested(folds, groups.units(inner_by), seed), selection)
     else:
-        whole = Folds.whole(subjects.labels, subjects.classes)
+        whole = Folds.whole(groups.labels, groups.classes)
         models = select(learner, Tuning(whole, folds.held_out_by, lambda _: folds.held_out_by), selection) * folds.count
-    return Round(folds.held_out_by, _outcomes(subjects, learner.predict(folds, models)), models)
+    return Round(folds.held_out_by, _outcomes(groups, learner.predict(folds, models)), models)
 
 
-def fit(learner: Learner, subjects: Subjects, inner_by: Unit, selection: Selection, seed: int) -> Model:
+def fit(learner: Learner, groups: Groups, inner_by: Unit, selection: Selection, seed: int) -> Model:
     """The model that all the rows choose."""
-    whole = Folds.whole(subjects.labels, subjects.classes)
-    return select(learner, _nested(whole, subjects.units(inner_by), seed), selection)[0]
+    whole = Folds.whole(groups.labels, groups.classes)
+    return select(learner, _nested(whole, groups.units(inner_by), seed), selection)[0]
 
 
 def predict(learner: Learner, labels: Array, classes: int, model: Model, new: Features) -> Predictions:
     return _rounded(learner.predict(Folds.whole(labels, classes), [model], new))
 
 
-def score_distinct(learner: Learner, subjects: Subjects, model: Model, test: Subjects, features: Features) -> Round:
-    predictions = predict(learner, subjects.labels, subjects.classes, model, features)
+def score_distinct(learner: Learner, groups: Groups, model: Model, test: Groups, features: Features) -> Round:
+    predictions = predict(learner, groups.labels, groups.classes, model, features)
     return Round(np.zeros(len(test), np.int64), _outcomes(test, predictions), [model])
 
 
@@ -81,5 +81,5 @@ def _rounded(predictions: Predictions) -> Predictions:
     return Predictions(predictions.classes, np.round(predictions.scores, SCORE_DECIMALS) + 0.0)
 
 
-def _outcomes(subjects: Subjects, predictions: Predictions) -> Outcomes:
-    return Outcomes(subjects.labels, predictions.classes, _rounded(predictions).scores, subjects.patients)
+def _outcomes(groups: Groups, predictions: Predictions) -> Outcomes:
+    return Outcomes(groups.labels, predictions.classes, _rounded(predictions).scores, groups.patients)

@@ -55,6 +55,10 @@ class Picture:
             cv2.split(image, list(planes))
         return cls(planes, None if mask is None else np.ascontiguousarray(mask != 0).view(np.uint8))
 
+    def with_pixels(self, planes: Array, mask: Array | None) -> "Picture":
+        """Another size or part of the same image."""
+        return Picture(planes, mask)
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.planes.shape[1], self.planes.shape[2]

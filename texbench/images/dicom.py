@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from texbench.arrays import Array
-from texbench.data.images import SIGNED_DICOM, check_extent
 from texbench.errors import UserError
+from texbench.images.decoded import SIGNED_DICOM, check_extent
 
 #: Added to images that can hold negative values, such as Hounsfield units.
 SIGNED_OFFSET = 2**15

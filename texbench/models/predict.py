@@ -6,27 +6,29 @@ from pathlib import Path
 
 from texbench.classifiers.base import Model, Predictions
 from texbench.data.column_names import USUAL_TITLES
+from texbench.data.findings import Findings
 from texbench.data.folders import images_under, is_mask
-from texbench.data.images import ImageFile
-from texbench.data.manifest import Findings, image_file, says_simulated
-from texbench.data.preparation import Facts, Preparation
-from texbench.data.samples import Sample
+from texbench.data.manifest import image_file, says_simulated
+from texbench.data.rows import ManifestRow
 from texbench.data.sheets import SHEETS, read_sheet
 from texbench.errors import UserError, listing, refuse
-from texbench.experiment import checks
-from texbench.experiment.model_file import FittedModel, Record
+from texbench.experiment import checks, likeness
 from texbench.experiment.runtime import Runtime
 from texbench.experiment.study import gather_features
 from texbench.features.extraction import Examined, Extractor
 from texbench.features.matrices import Features, Histograms
 from texbench.features.tables import read_table
+from texbench.images.files import ImageFile
+from texbench.images.info import ImageInfo
+from texbench.images.preparation import Preparation
+from texbench.models.file import FittedModel, Record
 from texbench.operators.base import FeatureSource, Operator
 from texbench.validation.modes import predict
 
 
 @dataclass(frozen=True)
 class Scored:
-    samples: Sequence[Sample]
+    samples: Sequence[ManifestRow]
     predictions: Predictions
     findings: Findings
 
@@ -46,7 +48,7 @@ def predict_inputs(
             reader = Extractor(Preparation(record.resize, record.fov), runtime.cache, runtime.workers)
             refuse(checks.missing_folder_problems(samples, "--root"))
             counted, facts = count_new_images(samples, record.operators, record.depth, reader)
-            findings.warnings += checks.scale_warnings(samples, facts, record.sides)
+            findings.warnings += likeness.scale_warnings(samples, facts, record.sides)
             if any(
                 name not in counted.blocks or counted.blocks[name].shape[1] != bins
                 for name, bins in record.blocks.items()
@@ -62,20 +64,20 @@ def predict_inputs(
 
 
 def count_new_images(
-    samples: Sequence[Sample], sources: Sequence[FeatureSource], depth: int, reader: Extractor
-) -> tuple[Histograms, list[Facts]]:
+    samples: Sequence[ManifestRow], sources: Sequence[FeatureSource], depth: int, reader: Extractor
+) -> tuple[Histograms, list[ImageInfo]]:
     """The blocks of the last of some fitted operators, on images that must be like the ones it was fitted on."""
     operators = [each for each in sources if isinstance(each, Operator)]
     images = reader.examine([Examined(sample) for sample in samples], operators, "features")
     readable, facts = [image.sample for image in images if image.facts], [each.facts for each in images if each.facts]
     unreadable = [image.problem for image in images if image.problem]
-    refuse([*unreadable, *checks.image_problems(readable, facts, operators, depth)])
+    refuse([*unreadable, *likeness.image_problems(readable, facts, operators, depth)])
     features = gather_features(sources, images, {})[sources[-1].name]
     assert isinstance(features, Histograms)
     return features, facts
 
 
-def _samples(source: Path, record: Record, root: Path | None, findings: Findings) -> Iterator[Sample]:
+def _samples(source: Path, record: Record, root: Path | None, findings: Findings) -> Iterator[ManifestRow]:
     if source.suffix.lower() in SHEETS and not source.is_dir():
         yield from _listed_samples(source, record, root, findings)
     elif record.masked and not record.table:
@@ -83,7 +85,7 @@ def _samples(source: Path, record: Record, root: Path | None, findings: Findings
             f"{source}: the model was fitted inside masks. Give a manifest with `path` and `mask` columns."
         )
     elif files := _images_in(source, findings) if source.is_dir() else [source]:
-        yield from (Sample(ImageFile(file.absolute()), file.as_posix(), "input") for file in files)
+        yield from (ManifestRow(ImageFile(file.absolute()), file.as_posix(), "input") for file in files)
     else:
         findings.problems.append(f"{source}: this folder holds no image. Check the path.")
 
@@ -95,7 +97,7 @@ def _images_in(folder: Path, findings: Findings) -> list[Path]:
     return [file for file, mask in files.items() if not mask]
 
 
-def _listed_samples(file: Path, record: Record, root: Path | None, findings: Findings) -> Iterator[Sample]:
+def _listed_samples(file: Path, record: Record, root: Path | None, findings: Findings) -> Iterator[ManifestRow]:
     titles = [record.columns.path, *([record.table.column] if record.table else []), *USUAL_TITLES["path"]]
     sheet = read_sheet(file, titles, "manifest", "Call the column of images `path`.")
     findings.simulated |= says_simulated(sheet)
@@ -112,10 +114,12 @@ def _listed_samples(file: Path, record: Record, root: Path | None, findings: Fin
     for row, (path, mask) in enumerate(zip(paths, masks, strict=True)):
         if not path or mask == "":
             findings.problems.append(f"{sheet.place(row)}: the {'mask' if path else 'path'} is empty. Fill it in.")
-        yield Sample(image_file((root or file.parent).absolute(), path, mask), path, sheet.place(row))
+        yield ManifestRow(image_file((root or file.parent).absolute(), path, mask), path, sheet.place(row))
 
 
-def _table_features(record: Record, samples: Sequence[Sample], inputs: Sequence[Path], file: Path | None) -> Features:
+def _table_features(
+    record: Record, samples: Sequence[ManifestRow], inputs: Sequence[Path], file: Path | None
+) -> Features:
     assert record.table
     findings = Findings()
     try:

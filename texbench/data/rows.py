@@ -1,35 +1,15 @@
 """One row of a study: an image, and what is known about it."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
 
-from texbench.arrays import Array
-
-
-@dataclass(frozen=True)
-class Decoded:
-    """Grey (rows, columns) or RGB (rows, columns, 3) pixels of 8 or 16 bits, and their mask if they have one."""
-
-    pixels: Array
-    format: str
-    mask: Array | None = None
-
-
-class Content(Protocol):
-    """An image's bytes, fetched but not decoded."""
-
-    @property
-    def fingerprint(self) -> str: ...
-
-    def decode(self) -> Decoded: ...
-
-
-class Source(Protocol):
-    def fetch(self) -> Content: ...
+from texbench.images.decoded import Source
+from texbench.images.files import ImageFile
 
 
 @dataclass(frozen=True, slots=True)
-class Sample:
+class ManifestRow:
     source: Source
     #: As the manifest spells it.
     path: str
@@ -45,3 +25,13 @@ class Sample:
     @property
     def split(self) -> str:
         return "test" if self.test else "train"
+
+    @property
+    def has_mask(self) -> bool:
+        return isinstance(self.source, ImageFile) and bool(self.source.masks)
+
+
+def files_of(rows: Iterable[ManifestRow]) -> Iterator[Path]:
+    for row in rows:
+        if isinstance(row.source, ImageFile):
+            yield from row.source.files

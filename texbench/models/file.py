@@ -13,7 +13,7 @@ from pydantic_core import from_json
 
 from texbench.arrays import Array
 from texbench.config.model import AnyClassifier, AnyOperator
-from texbench.data.dataset import Columns
+from texbench.data.listing import Columns
 from texbench.errors import UserError, listing
 from texbench.features.matrices import Features, Histograms, Measurements, from_cells, occupied_cells
 from texbench.files import write_arrays

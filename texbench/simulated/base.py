@@ -10,10 +10,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from texbench.arrays import Array
-from texbench.data.samples import Decoded, Source
 from texbench.data.sheets import Sheet
-from texbench.data.simulated.chance import Chance
+from texbench.images.decoded import Decoded, Header, Source
 from texbench.options import Options, Seed
+from texbench.simulated.chance import Chance
 from texbench.store import digest, source_digest
 
 
@@ -109,4 +109,4 @@ class SimulatedImage:
         sources = (Chance(depth, *path[: depth + 1], 1) for depth in (1, 2, 3))
         # Healthy and diseased lie either side of zero, so that `effect: 0` favours neither.
         disease = self.simulation.effect * (0.5 if self.diseased else -0.5)
-        return Decoded(self.simulation.draw(disease, *sources), "PNG")
+        return Decoded(self.simulation.draw(disease, *sources), Header("PNG"))

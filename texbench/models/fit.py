@@ -7,11 +7,11 @@ from typing import TypeVar
 from texbench import __version__
 from texbench.config import Config
 from texbench.errors import UserError, suggest
-from texbench.experiment.model_file import FORMAT_VERSION, FittedModel, Record
 from texbench.experiment.run import bind_method
 from texbench.experiment.runtime import Runtime
 from texbench.experiment.study import Study, prepare
 from texbench.features.matrices import Histograms
+from texbench.models.file import FORMAT_VERSION, FittedModel, Record
 from texbench.operators.composite import Table, Union
 from texbench.text import folded
 from texbench.validation.modes import fit
@@ -40,14 +40,14 @@ def fit_model(
         blocks = {name: counts.shape[1] for name, counts in features.blocks.items()}
     else:
         blocks = dict.fromkeys(features.columns, 1)
-    sides = [cohort.facts[row].side for row in cohort.train]
+    sides = [cohort.images[row].side for row in cohort.train]
     record = Record(
         format_version=FORMAT_VERSION,
         texbench=__version__,
         simulated=study.findings.simulated,
         classes=cohort.classes,
         positive=cohort.positive,
-        depth=cohort.facts[0].depth,
+        depth=cohort.images[0].depth,
         resize=config.dataset.resize,
         sides=(min(sides), max(sides)),
         fov=config.dataset.mask == "fov",

@@ -5,7 +5,7 @@ OpenCV cannot tell an image's size, format or number of pages without decoding i
 """
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,18 +16,17 @@ import numpy as np
 import xxhash
 
 from texbench.arrays import Array
-from texbench.data.samples import Decoded, Sample
 from texbench.errors import UserError
+from texbench.images.decoded import MOST_PIXELS, Decoded, Header, check_extent
+from texbench.images.dicom import decode_dicom
+from texbench.images.mask_files import MaskRules
 from texbench.text import read_bytes
 
 if TYPE_CHECKING:
-    from PIL.ImageFile import ImageFile as Header
+    from PIL.ImageFile import ImageFile as OpenImage
 
-MOST_PIXELS = 80_000_000
 MOST_FILE_BYTES = 1024 * 2**20
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".dcm")
-#: The format of DICOM images whose values were shifted up, because they can be negative.
-SIGNED_DICOM = "signed DICOM"
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP")
 _WHITE_IS_ZERO, _SEPARATE_PLANES = 0, 2
 
@@ -35,10 +34,16 @@ _WHITE_IS_ZERO, _SEPARATE_PLANES = 0, 2
 @dataclass(frozen=True, slots=True)
 class ImageFile:
     image: Path
-    mask: Path | None = None
+    #: A pixel is inside if any of them has it inside.
+    masks: tuple[Path, ...] = ()
+    rules: MaskRules | None = None
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (self.image, *self.masks)
 
     def fetch(self) -> "FileContent":
-        mask = read_bytes(self.mask, MOST_FILE_BYTES, "mask") if self.mask else b""
+        mask = read_bytes(self.masks[0], MOST_FILE_BYTES, "mask") if self.masks else b""
         return FileContent(self, read_bytes(self.image, MOST_FILE_BYTES, "image"), mask)
 
 
@@ -50,19 +55,21 @@ class FileContent:
 
     @property
     def fingerprint(self) -> str:
-        return xxhash.xxh3_128_hexdigest(self.image) + (xxhash.xxh3_128_hexdigest(self.mask) if self.files.mask else "")
+        return xxhash.xxh3_128_hexdigest(self.image) + (
+            xxhash.xxh3_128_hexdigest(self.mask) if self.files.masks else ""
+        )
 
     def decode(self) -> Decoded:
         pixels, kind = _decode_image(self.image, self.files.image)
-        if self.files.mask is None:
-            return Decoded(pixels, kind)
-        mask = _decode_mask(self.mask, self.files.mask)
+        if not self.files.masks:
+            return Decoded(pixels, Header(kind))
+        mask = _decode_mask(self.mask, self.files.masks[0])
         if mask.shape != pixels.shape[:2]:
             raise UserError(
-                f"{self.files.mask}: the mask is {mask.shape[1]} x {mask.shape[0]}, but its image is "
+                f"{self.files.masks[0]}: the mask is {mask.shape[1]} x {mask.shape[0]}, but its image is "
                 f"{pixels.shape[1]} x {pixels.shape[0]}. Export the mask at the image's size."
             )
-        return Decoded(pixels, kind, mask)
+        return Decoded(pixels, Header(kind), mask)
 
 
 @dataclass(frozen=True)
@@ -91,24 +98,7 @@ class ImageArray:
                 "Pass uint8 or uint16, shaped (rows, columns) or (rows, columns, 3)."
             )
         check_extent("the array", *pixels.shape[1::-1])
-        return Decoded(np.ascontiguousarray(pixels), "array")
-
-
-def has_mask(sample: Sample) -> bool:
-    return isinstance(sample.source, ImageFile) and sample.source.mask is not None
-
-
-def files_of(samples: Iterable[Sample]) -> Iterator[Path | None]:
-    for sample in samples:
-        if isinstance(sample.source, ImageFile):
-            yield from (sample.source.image, sample.source.mask)
-
-
-def check_extent(file: object, width: int, height: int, frames: int = 1) -> None:
-    if width * height > MOST_PIXELS:
-        raise UserError(f"{file}: {width} x {height} is past the limit of {MOST_PIXELS:,} pixels. Crop or reduce it.")
-    if frames > 1:
-        raise UserError(f"{file}: it holds {frames} frames or pages. Save the ones that you want as single images.")
+        return Decoded(np.ascontiguousarray(pixels), Header("array"))
 
 
 def is_dicom(data: bytes) -> bool:
@@ -117,8 +107,6 @@ def is_dicom(data: bytes) -> bool:
 
 def _decode_image(data: bytes, file: Path) -> tuple[Array, str]:
     if is_dicom(data):
-        from texbench.data.dicom import decode_dicom
-
         return decode_dicom(data, file)
     with _opened(data, file) as header:
         # These flags keep the depth, resolve palettes, drop alpha and apply the EXIF orientation.
@@ -163,7 +151,7 @@ def _decode_mask(data: bytes, file: Path) -> Array:
 
 
 @contextmanager
-def _opened(data: bytes, file: Path) -> Iterator["Header"]:
+def _opened(data: bytes, file: Path) -> Iterator["OpenImage"]:
     from PIL import Image, UnidentifiedImageError
 
     try:

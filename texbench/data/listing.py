@@ -1,19 +1,18 @@
-"""The config's `dataset` section."""
+"""How a manifest is to be read: its columns, filters and labels."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BeforeValidator,
     Field,
     PlainValidator,
-    SerializeAsAny,
     TypeAdapter,
     model_serializer,
     model_validator,
 )
 
-from texbench.data.simulated import SIMULATIONS, Simulation
-from texbench.options import Choice, ConfigPath, Many, Options, by_type, is_off
+from texbench.images.mask_files import MaskRules
+from texbench.options import ConfigPath, Many, Options, is_off
 from texbench.text import folded
 
 Text = Annotated[str, Field(min_length=1)]
@@ -26,6 +25,7 @@ class Columns(Options):
     path: Text = "path"
     label: Text = "label"
     patient: OptionalColumn = "patient"
+    case: OptionalColumn = "case"
     frame: OptionalColumn = "frame"
     split: OptionalColumn = "split"
     mask: OptionalColumn = "mask"
@@ -62,6 +62,7 @@ class Listing(Options):
     where: dict[Text, Condition] = Field(default_factory=dict)
     labels: dict[Text, Many[Text]] = Field(default_factory=dict)
     independent: bool = False
+    mask_files: MaskRules = Field(default_factory=MaskRules)
 
     @model_validator(mode="after")
     def _each_label_has_one_class(self) -> Self:
@@ -72,30 +73,4 @@ class Listing(Options):
                     raise ValueError(
                         f"`labels` puts {label!r} in both {classes[folded(label)]!r} and {name!r}. Keep one."
                     )
-        return self
-
-
-class TestSet(Listing):
-    manifest: ConfigPath
-
-
-class Split(Options):
-    test: float = Field(0.5, gt=0, lt=1, description="The test set's share of the images.")
-
-
-class Dataset(Listing):
-    simulate: Annotated[SerializeAsAny[Simulation], by_type(SIMULATIONS)] | None = None
-    positive: Text | None = None
-    split: Split | None = None
-    test: TestSet | None = None
-    resize: int | None = Field(None, ge=3, le=8192)
-    min_size: int | None = Field(None, ge=1)
-    mask: Annotated[Choice[Literal["none", "fov"]], BeforeValidator(lambda mask: mask or "none")] = "none"
-
-    @model_validator(mode="after")
-    def _one_source_and_one_test_set(self) -> Self:
-        if (self.manifest is None) == (self.simulate is None):
-            raise ValueError("give exactly one of `manifest: FILE` and `simulate: celiac` (or `glaucoma`).")
-        if self.split and self.test:
-            raise ValueError("`split` draws a test set and `test` names one. Keep one of them.")
         return self

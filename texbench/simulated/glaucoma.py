@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 
 from texbench.arrays import Array
-from texbench.data.simulated.base import Group, Simulation
-from texbench.data.simulated.chance import Chance, exposed, softened
+from texbench.simulated.base import Group, Simulation
+from texbench.simulated.chance import Chance, exposed, softened
 
 SIDE = 192
 

@@ -1,0 +1,1 @@
+"""Bytes to pixels: decoders, masks, and the region that operators see."""

@@ -1,0 +1,51 @@
+"""An image as its file gives it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from texbench.arrays import Array
+from texbench.errors import UserError
+
+MOST_PIXELS = 80_000_000
+#: The format of DICOM images whose values were shifted up, because they can be negative.
+SIGNED_DICOM = "signed DICOM"
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a file says of its image. A format that does not say leaves the default."""
+
+    format: str
+    patient_id: str = ""
+    device: str = ""
+    #: Between the centres of two stored pixels, in millimetres.
+    spacing: float | None = None
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """Grey (rows, columns) or RGB (rows, columns, 3) pixels of 8 or 16 bits, and their mask if they have one."""
+
+    pixels: Array
+    header: Header
+    mask: Array | None = None
+
+
+class Content(Protocol):
+    """An image's bytes, fetched but not decoded."""
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    def decode(self) -> Decoded: ...
+
+
+class Source(Protocol):
+    def fetch(self) -> Content: ...
+
+
+def check_extent(file: object, width: int, height: int, frames: int = 1) -> None:
+    if width * height > MOST_PIXELS:
+        raise UserError(f"{file}: {width} x {height} is past the limit of {MOST_PIXELS:,} pixels. Crop or reduce it.")
+    if frames > 1:
+        raise UserError(f"{file}: it holds {frames} frames or pages. Save the ones that you want as single images.")

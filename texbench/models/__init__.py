@@ -1,0 +1,1 @@
+"""The model file, and what writes and reads it."""

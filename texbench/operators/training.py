@@ -1,0 +1,27 @@
+"""What the constants of an operator are fitted on."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from texbench.images.picture import Channel, Moments
+
+
+@dataclass(frozen=True)
+class Training:
+    """What constants may be fitted on: statistics of the training images, and no label."""
+
+    depth: int
+    channels: tuple[Channel, ...]
+    images: Sequence[Mapping[Channel, Moments]]
+    seed: int = 0
+
+    def grey_range(self, channels: Sequence[Channel]) -> tuple[int, int]:
+        if self.depth == 8:
+            return 0, 255
+        moments = [image[channel] for image in self.images for channel in channels]
+        lowest = min(min(each.lowest for each in moments), 65534)
+        return lowest, max(max(each.highest for each in moments), lowest + 1)
+
+    def mean_deviation(self, channel: Channel) -> float:
+        return math.fsum(image[channel].deviation for image in self.images) / len(self.images)
