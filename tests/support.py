@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pydicom
 import pytest
 import yaml
 from click.testing import CliRunner
@@ -136,3 +137,11 @@ def simulated_histograms(seed, patients=24, images=3, blocks=4, effect=1.0, clas
     counts = random.multinomial(pixels, np.exp(logits) / np.exp(logits).sum(axis=2, keepdims=True)).astype(np.uint32)
     features = Histograms({f"b{block}": counts[:, block] for block in range(blocks)})
     return features, Groups(labels, classes, owners, np.arange(len(labels)))
+
+
+def save_dicom(file, pixels, **tags):
+    record = pydicom.Dataset()
+    record.SOPClassUID, record.SOPInstanceUID = pydicom.uid.CTImageStorage, pydicom.uid.generate_uid()
+    record.set_pixel_data(pixels, "MONOCHROME2", 8 * pixels.itemsize)
+    record.update(tags)
+    record.save_as(file, enforce_file_format=True)

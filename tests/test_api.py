@@ -112,3 +112,14 @@ def test_a_broken_plug_in_harms_only_its_own_users(study, install):
     install("raise RuntimeError('broken')")
     assert study.run().estimates
     assert "failed to load" in study.refusal(operators="edges")
+
+
+def test_an_operator_from_a_notebook_runs_and_is_never_confused_with_its_earlier_self(study):
+    aucs = []
+    for source in (code := code_blocks("python.md", "python")[2], code.replace("steps.ravel()", "steps.ravel() // 99")):
+        notebook = {"__name__": "a_notebook_with_no_file"}
+        exec(source, notebook)
+        config = {"dataset": {"manifest": study.manifest, "positive": "sick"}, "statistics": "none"}
+        [estimate] = texbench.run({**config, "operators": [notebook["Edges"](bins=24)]}).estimates
+        aucs.append(estimate.rates["auc"])
+    assert estimate.operator == "edges" and aucs[0] > aucs[1]

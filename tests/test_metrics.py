@@ -45,9 +45,9 @@ def test_auc_of_the_published_wfns_grades():
     assert auc(np.arange(113) >= 72, np.r_[negatives, positives]) == pytest.approx(0.823678861788618)
 
 
-def test_each_patient_and_label_is_scored_by_its_mean():
-    positive = np.array([0.9, 0.4, 0.4, 0.2])
-    found = Outcomes(np.array([1, 1, 1, 0]), np.array([1, 0, 0, 0]), np.c_[1 - positive, positive], np.zeros(4, int))
-    patients = found.by_patient()
-    assert patients.labels.tolist() == patients.predicted.tolist() == [0, 1]
-    assert patients.scores[:, 1] == pytest.approx([0.2, 0.566667])
+def test_each_case_is_scored_by_its_mean():
+    positive, labels = np.array([0.9, 0.4, 0.4, 0.2]), np.array([1, 1, 1, 0])
+    found = Outcomes(labels, np.array([1, 0, 0, 0]), np.c_[1 - positive, positive], np.zeros(4, int), labels)
+    cases = found.by_case()
+    assert cases.labels.tolist() == cases.predicted.tolist() == [0, 1]
+    assert cases.scores[:, 1] == pytest.approx([0.2, 0.566667])

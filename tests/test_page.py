@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support import Study, cli
+from tests.support import Study, cli, read_rows
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -58,3 +58,26 @@ def test_an_anonymous_page_has_no_image_file_name_or_patient(study):
     assert all(trace in page for trace in traces)
     page = page_of(study, report={"anonymous": True}).lower()
     assert not any(trace in page for trace in traces)
+
+
+def test_the_test_set_has_its_own_figures_and_claims(study):
+    page = page_of(study.with_split(), operators=["lbp", "rank"])
+    for scope in ("on the test set", "in cross-validation (LOPO, inner by patient)"):
+        assert f"ROC curves {scope}" in page and f"Confusion matrix of rank {scope}" in page
+        assert f"missed most often {scope}" in page
+    assert page.index("ROC curves on the test set") < page.index("ROC curves in cross-validation")
+
+
+def test_balanced_votes_are_optimistic_under_cross_validation_only(study):
+    classifiers = ["knn", {"name": "counted", "votes": "balanced"}]
+    page = page_of(study.with_split(), classifier=classifiers, statistics={"controls": False})
+    rows = {(row["classifier"], row["protocol"]): row for row in read_rows("out/results.csv")}
+    assert [key for key, row in rows.items() if row["optimistic"]] == [("counted", "lopo")]
+    assert rows["knn", "lopo"]["auc_low"] and not rows["counted", "lopo"]["auc_low"]
+    assert page.count("lbp + counted has a balanced accuracy") == 1
+
+
+def test_a_score_far_below_chance_is_explained(study):
+    for row in study.with_split().rows[24:]:
+        row["label"] = "well" if row["label"] == "sick" else "sick"
+    assert "far below chance on the test set" in page_of(study)

@@ -1,6 +1,6 @@
 """Rates, ROC and AUC. scikit-learn has them too, but takes longer to import than a study takes to run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -25,6 +25,8 @@ class Outcomes:
     predicted: Array
     scores: Array
     patients: Array
+    #: What gets one diagnosis. None where some case has two labels, and there are then no rates by patient.
+    cases: Array | None = None
     #: The rows hold this many repeats of one validation, one after another.
     repeats: int = 1
 
@@ -35,7 +37,10 @@ class Outcomes:
 
     def take(self, rows: Array) -> "Outcomes":
         """`rows` must be the same in every repeat."""
-        return Outcomes(self.labels[rows], self.predicted[rows], self.scores[rows], self.patients[rows], self.repeats)
+        cases = None if self.cases is None else self.cases[rows]
+        return Outcomes(
+            self.labels[rows], self.predicted[rows], self.scores[rows], self.patients[rows], cases, self.repeats
+        )
 
     def class_rates(self, label: int) -> dict[str, float]:
         """One class against the rest."""
@@ -63,26 +68,35 @@ class Outcomes:
     def measures(self, positive: int | None) -> dict[Measure, float]:
         """Everything that is reported."""
         found = {Measure(rate): value for rate, value in self.rates(positive).items()}
-        found |= {Measure(rate, "patient"): value for rate, value in self.by_patient().rates(positive).items()}
+        if self.cases is not None:
+            found |= {Measure(rate, "patient"): value for rate, value in self.by_case().rates(positive).items()}
         for label in range(self.scores.shape[1] if self.scores.shape[1] > 2 else 0):
             found |= {Measure(rate, label=label): value for rate, value in self.class_rates(label).items()}
         return found
 
-    def by_patient(self) -> "Outcomes":
-        """A row for each (patient, label) pair, scored by its mean. A tie goes to the class predicted more often.
+    def by_case(self) -> "Outcomes":
+        """A row for each case, scored by its mean. A tie goes to the class predicted more often.
 
         Repeats stay apart: their mean would score an ensemble, which does better than the one model that is fitted.
         """
-        classes, patients = self.scores.shape[1], self.patients.max() + 1
+        assert self.cases is not None
         repeat = np.arange(self.repeats).repeat(len(self.labels) // self.repeats)
-        pairs, pair_of_row, sizes = np.unique(
-            (repeat * patients + self.patients) * classes + self.labels, return_inverse=True, return_counts=True
-        )
-        totals = np.stack([np.bincount(pair_of_row, column) for column in self.scores.T], axis=1)
-        scores = np.round(totals / sizes[:, None], 6)
-        calls = crosstab(pair_of_row, self.predicted, scores.shape)
-        predicted = np.where(scores == scores.max(axis=1, keepdims=True), calls, -1).argmax(axis=1)
-        return Outcomes(pairs % classes, predicted, scores, pairs // classes % patients, self.repeats)
+        keys = repeat * (self.cases.max() + 1) + self.cases
+        _, firsts, case_of_row = np.unique(keys, return_index=True, return_inverse=True)
+        predicted, scores = combined(case_of_row, self.predicted, self.scores)
+        return replace(self.take(firsts), predicted=predicted, scores=scores)
+
+
+def combined(groups: Array, predicted: Array, scores: Array) -> tuple[Array, Array]:
+    """One call and one row of scores for each group of rows.
+
+    >>> combined(np.array([0, 0]), np.array([1, 0]), np.array([[0.1, 0.9], [0.6, 0.4]]))
+    (array([1]), array([[0.35, 0.65]]))
+    """
+    totals = np.stack([np.bincount(groups, column) for column in scores.T], axis=1)
+    means = np.round(totals / np.bincount(groups)[:, None], 6)
+    calls = crosstab(groups, predicted, means.shape)
+    return np.where(means == means.max(axis=1, keepdims=True), calls, -1).argmax(axis=1), means
 
 
 def placements(scores: Array, others: Array) -> Array:

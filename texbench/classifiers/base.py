@@ -121,5 +121,10 @@ class Classifier(Options):
     def title(self) -> str:
         return self.name or self.type
 
+    @property
+    def optimism(self) -> tuple[str, ...]:
+        """Why its cross-validated scores are too high, if they are."""
+        return ()
+
     def bind(self, features: Features, workers: Workers) -> Learner:
         raise NotImplementedError

@@ -19,6 +19,7 @@ from texbench.simd import MASK_LANES
 from texbench.workers import Workers
 
 K = Annotated[int, Field(ge=1, le=60)]
+VOTE_LEAKAGE = "class size leakage"
 #: Spare neighbours in a shared list. A fold that holds out more of them searches again on its own.
 _SPARES = 8
 
@@ -47,6 +48,10 @@ class Knn(Classifier):
     votes: Choice[Literal["weighted", "balanced", "majority"]] = "weighted"
     parameter = "k"
     selects_by_default = True
+
+    @property
+    def optimism(self) -> tuple[str, ...]:
+        return (VOTE_LEAKAGE,) if self.votes == "balanced" and self.k.max > 1 else ()
 
     def bind(self, features: Features, workers: Workers) -> Learner:
         if isinstance(features, Measurements):

@@ -9,6 +9,7 @@ from pydantic import (
     model_validator,
 )
 
+from texbench.data.identity import SamePatient
 from texbench.data.listing import Listing, Text
 from texbench.options import Choice, ConfigPath, Options, by_type
 from texbench.simulated import SIMULATIONS, Simulation
@@ -27,6 +28,7 @@ class Dataset(Listing):
     positive: Text | None = None
     split: Split | None = None
     test: TestSet | None = None
+    same_patient: SamePatient = Field(default_factory=SamePatient)
     resize: int | None = Field(None, ge=3, le=8192)
     min_size: int | None = Field(None, ge=1)
     mask: Annotated[Choice[Literal["none", "fov"]], BeforeValidator(lambda mask: mask or "none")] = "none"

@@ -1,4 +1,4 @@
-"""The samples of a study in their fixed order, with classes, patients and frames as numbers."""
+"""The rows of a study in their fixed order, with classes, patients and frames as numbers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,21 +9,23 @@ import numpy as np
 
 from texbench.arrays import Array, numbered
 from texbench.data.rows import ManifestRow
+from texbench.data.spellings import label_key
 from texbench.images.info import ImageInfo
 from texbench.store import digest
-from texbench.text import folded
 
 Unit = Literal["patient", "frame", "image"]
 
 
 @dataclass(frozen=True)
 class Groups:
-    """All that validation knows about rows, besides their features."""
+    """Each row's class, patient, frame and case, as numbers: all that validation knows besides the features."""
 
     labels: Array
     classes: int
     patients: Array
     frames: Array
+    #: What gets one diagnosis. None stands for the patient.
+    cases: Array | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -35,7 +37,14 @@ class Groups:
         return np.unique(self.patients if by == "patient" else self.frames, return_inverse=True)[1]
 
     def take(self, rows: Array) -> "Groups":
-        return Groups(self.labels[rows], self.classes, self.patients[rows], self.frames[rows])
+        cases = None if self.cases is None else self.cases[rows]
+        return Groups(self.labels[rows], self.classes, self.patients[rows], self.frames[rows], cases)
+
+    @property
+    def diagnoses(self) -> Array | None:
+        """Each row's case, if no case has two labels. Splitting one by its labels would give them away."""
+        cases = self.patients if self.cases is None else self.cases
+        return cases if len(np.unique(cases * self.classes + self.labels)) == len(np.unique(cases)) else None
 
 
 @dataclass(frozen=True)
@@ -48,26 +57,26 @@ class Cohort:
 
     @cached_property
     def groups(self) -> Groups:
-        number = {folded(name): index for index, name in enumerate(self.classes)}
-        patients = [(sample.outside, sample.patient) for sample in self.rows]
-        frames = [
-            (patient, sample.frame or row)
-            for row, (patient, sample) in enumerate(zip(patients, self.rows, strict=True))
-        ]
-        labels = np.array([number[folded(sample.label)] for sample in self.rows], np.int64)
-        return Groups(labels, len(self.classes), numbered(patients), numbered(frames))
+        number = {label_key(name): index for index, name in enumerate(self.classes)}
+        return Groups(
+            labels=np.array([number[label_key(row.label)] for row in self.rows], np.int64),
+            classes=len(self.classes),
+            patients=numbered(row.person for row in self.rows),
+            frames=numbered((row.person, row.frame or index) for index, row in enumerate(self.rows)),
+            cases=numbered((row.person, label_key(row.case)) for row in self.rows),
+        )
 
     @cached_property
     def train(self) -> Array:
-        return np.flatnonzero([not sample.test for sample in self.rows])
+        return np.flatnonzero([not row.test for row in self.rows])
 
     @cached_property
     def test(self) -> Array:
-        return np.flatnonzero([sample.test for sample in self.rows])
+        return np.flatnonzero([row.test for row in self.rows])
 
     @property
     def has_frames(self) -> bool:
-        return all(self.rows[row].frame for row in self.train)
+        return all(self.rows[index].frame for index in self.train)
 
     @property
     def masked(self) -> bool:
@@ -77,5 +86,7 @@ class Cohort:
     @property
     def fingerprint(self) -> str:
         """Changes with any pixel, label, grouping or split; not with file names or row order."""
-        groups = (each.tolist() for each in (self.groups.labels, self.groups.patients, self.groups.frames, self.test))
-        return digest([each.content for each in self.images], *groups)
+        groupings = [self.groups.labels, self.groups.patients, self.groups.frames, self.test]
+        if self.groups.cases is not None and (self.groups.cases != self.groups.patients).any():
+            groupings.append(self.groups.cases)
+        return digest([image.content for image in self.images], *(numbers.tolist() for numbers in groupings))

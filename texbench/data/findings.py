@@ -9,12 +9,21 @@ from texbench.data.rows import ManifestRow
 ORIGIN_COLUMN, SIMULATED = "data", "simulated"
 
 
+@dataclass(frozen=True)
+class Copy:
+    row: ManifestRow
+    original: ManifestRow
+    #: 1 for the same pixels.
+    similarity: float
+
+
 @dataclass
 class Findings:
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    #: Samples that were left out, by reason.
+    #: Rows that were left out, by reason.
     left_out: dict[str, list[ManifestRow]] = field(default_factory=lambda: defaultdict(list))
+    copies: list[Copy] = field(default_factory=list)
     simulated: bool = False
 
     @property

@@ -11,9 +11,9 @@ from pydantic import (
     model_validator,
 )
 
+from texbench.data.spellings import label_key
 from texbench.images.mask_files import MaskRules
 from texbench.options import ConfigPath, Many, Options, is_off
-from texbench.text import folded
 
 Text = Annotated[str, Field(min_length=1)]
 OptionalColumn = Annotated[Text | None, BeforeValidator(lambda name: None if is_off(name) else name)]
@@ -69,8 +69,8 @@ class Listing(Options):
         classes: dict[str, str] = {}
         for name, labels in self.labels.items():
             for label in labels:
-                if classes.setdefault(folded(label), name) != name:
+                if classes.setdefault(label_key(label), name) != name:
                     raise ValueError(
-                        f"`labels` puts {label!r} in both {classes[folded(label)]!r} and {name!r}. Keep one."
+                        f"`labels` puts {label!r} in both {classes[label_key(label)]!r} and {name!r}. Keep one."
                     )
         return self

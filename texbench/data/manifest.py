@@ -1,15 +1,16 @@
-"""From the rows of a manifest to samples."""
+"""From the rows of a manifest to rows with an image, a label and a patient."""
 
 import os
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from texbench.data.findings import ORIGIN_COLUMN, SIMULATED, Findings
 from texbench.data.listing import Bounds, Listing
 from texbench.data.rows import ManifestRow
 from texbench.data.sheets import Sheet, numbers_in, read_sheet
+from texbench.data.spellings import id_key, label_key, usual_spellings
 from texbench.errors import UserError, listing, refuse, suggest
 from texbench.images.decoded import Source
 from texbench.images.files import ImageFile
@@ -33,51 +34,70 @@ def read_manifest(options: Listing) -> Sheet:
 
 
 def manifest_rows(
-    sheet: Sheet, options: Listing, findings: Findings, sources: Sequence[Source] = (), outside: bool = False
+    sheet: Sheet, options: Listing, findings: Findings, sources: Sequence[Source] = (), test_set: str = ""
 ) -> list[ManifestRow]:
+    """The rows that are sound and kept. Faulty ones become problems in `findings`."""
     columns = _columns(sheet, options)
     findings.simulated |= says_simulated(sheet)
     kept = _kept_rows(sheet, options, findings)
-    classes = {folded(label): name for name, labels in options.labels.items() for label in labels}
-    label_names, patient_names = usual_spellings(columns["label"]), usual_spellings(columns.get("patient", ()))
+    classes = {label_key(label): name for name, labels in options.labels.items() for label in labels}
+    labels = _respelt(columns["label"], label_key)
+    patients = _respelt(columns.get("patient", ()), id_key)
+    findings.warnings += _spelling_warnings(sheet, "labels", columns["label"], labels, folded)
     if "patient" in columns:
-        findings.warnings += _respelt_patients(sheet, options.columns.patient or "")
+        typed = sheet.as_typed(options.columns.patient or "")
+        findings.warnings += _spelling_warnings(sheet, "patients", typed, patients, str)
     # Absolute, because a cluster's workers start in other folders.
-    root, samples = (options.root or sheet.file.parent).absolute(), []
-    for index in range(len(sheet.rows)):
-        row, place = {role: cells[index] for role, cells in columns.items()}, sheet.place(index)
-        label = classes.get(folded(row["label"])) or label_names[folded(row["label"])]
-        frame = folded(row.get("frame", ""))
-        sample = ManifestRow(
-            source=sources[index] if sources else image_file(root, row["path"], row.get("mask"), options.mask_files),
-            path=row["path"],
+    root, rows = (options.root or sheet.file.parent).absolute(), []
+    for index, cells in enumerate(sheet.rows):
+        roles, place = {role: column[index] for role, column in columns.items()}, sheet.place(index)
+        frame = label_key(roles.get("frame", ""))
+        row = ManifestRow(
+            source=sources[index]
+            if sources
+            else image_file(root, roles["path"], roles.get("mask"), options.mask_files),
+            path=roles["path"],
             place=place,
-            label=label,
+            label=classes.get(label_key(roles["label"])) or labels[index],
             # Without patient ids, patches of one frame are still known to be of one patient.
-            patient=patient_names[folded(row["patient"])] if "patient" in row else frame or row["path"],
+            patient=patients[index] if patients else frame or roles["path"],
+            case=roles.get("case", ""),
             frame=frame,
-            test=outside or _IS_TEST.get(folded(row.get("split", "")), False),
-            outside=outside,
+            test=bool(test_set) or _IS_TEST.get(label_key(roles.get("split", "")), False),
+            manifest=test_set,
+            has_patient_id=bool(patients),
+            cells=dict(zip(sheet.header, map(str.strip, cells), strict=True)) if kept[index] else {},
         )
         if not kept[index]:
-            findings.left_out["where"].append(sample)
-        elif problems := list(_row_problems(row, classes, outside)):
+            findings.left_out["where"].append(row)
+        elif problems := list(_row_problems(roles, classes, bool(test_set))):
             findings.problems += [f"{place}: {problem}" for problem in problems]
         else:
-            samples.append(sample)
+            rows.append(row)
     if not any(kept):
         fix = "Loosen `where`." if sheet.rows else "Add a row for each image."
         findings.problems.append(f"{sheet.file}: no row is left to use. {fix}")
-    return samples
+    return rows
 
 
-def _respelt_patients(sheet: Sheet, column: str) -> Iterable[str]:
-    typed = sheet.as_typed(column)
-    spellings = Counter(map(folded, set(typed)))
-    if respelt := sorted(each for each in set(typed) if spellings[folded(each)] > 1 and each.strip()):
+def _respelt(cells: Sequence[str], key: Callable[[str], str]) -> list[str]:
+    usual = usual_spellings(cells, key)
+    spelling = {cell: usual[key(cell)] for cell in set(cells)}
+    return [spelling[cell] for cell in cells]
+
+
+def _spelling_warnings(
+    sheet: Sheet, what: str, typed: Sequence[str], names: Sequence[str], key: Callable[[str], str]
+) -> Iterator[str]:
+    spellings = defaultdict(set)
+    for cell, name in zip(typed, names, strict=True):
+        spellings[name].add(cell)
+    several = [cells for name, cells in spellings.items() if name and len(set(map(key, cells))) > 1]
+    if several:
+        groups = sorted(" = ".join(map(repr, sorted(cells))) for cells in several)
         yield (
-            f"{sheet.file}: patients {listing(map(repr, respelt))} differ only in letter case or spaces, "
-            "so they count as the same. Rename them if they are different people."
+            f"{sheet.file}: {what} {listing(groups)} differ only in spelling, so they count as the same. "
+            "Rename them if they are not."
         )
 
 
@@ -122,32 +142,26 @@ def _kept_rows(sheet: Sheet, options: Listing, findings: Findings) -> list[bool]
             ]
             passes = [value is not None and condition.hold(value) for value in values]
         else:
-            present, wanted = usual_spellings(cells), set(map(folded, condition))
+            present, wanted = usual_spellings(cells), set(map(label_key, condition))
             findings.problems += [
                 f"{sheet.file}: `where` asks for {name} {value!r}, which no row has. {suggest(value, present.values())}"
                 for value in condition
-                if folded(value) not in present
+                if label_key(value) not in present
             ]
-            passes = [folded(cell) in wanted for cell in cells]
+            passes = [label_key(cell) in wanted for cell in cells]
         kept = [before and now for before, now in zip(kept, passes, strict=True)]
     return kept
 
 
 def _row_problems(row: dict[str, str], classes: dict[str, str], outside: bool) -> Iterable[str]:
     for role, cell in row.items():
-        if not cell and not (outside and role == "split"):
+        if not label_key(cell) and role != "case" and not (outside and role == "split"):
             ignore = "" if role in ("path", "label", "patient") else f", or set `columns: {{{role}: none}}`"
             yield f"the {role} is empty. Fill it in, or remove the row{ignore}."
-    if classes and row["label"] and folded(row["label"]) not in classes:
+    if classes and row["label"] and label_key(row["label"]) not in classes:
         yield f"the label {row['label']!r} is not in `labels`. Add it to a class, or leave it out with `where`."
-    if row.get("split") and not outside and folded(row["split"]) not in _IS_TEST:
+    if row.get("split") and not outside and label_key(row["split"]) not in _IS_TEST:
         yield f"the split {row['split']!r} is neither train nor test. Change it, or leave it out with `where`."
-
-
-def usual_spellings(names: Iterable[str]) -> dict[str, str]:
-    """The commonest spelling of each name, by its folded form. Ties go to lower case, whatever the order."""
-    counts = Counter(names)
-    return {folded(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
 
 
 def image_file(root: Path, path: str, masks: str | None = None, rules: MaskRules | None = None) -> ImageFile:

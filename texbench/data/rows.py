@@ -1,11 +1,19 @@
-"""One row of a study: an image, and what is known about it."""
+"""One row of a manifest: an image, and what is known about it."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from texbench.images.decoded import Source
 from texbench.images.files import ImageFile
+
+
+class Patient(NamedTuple):
+    """Each manifest's ids are its own."""
+
+    manifest: str
+    name: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,10 +25,19 @@ class ManifestRow:
     place: str
     label: str = ""
     patient: str = ""
+    #: What gets one diagnosis within the patient, such as an eye.
+    case: str = ""
     frame: str = ""
     test: bool = False
-    #: From the outside test set, whose patient ids are its own.
-    outside: bool = False
+    #: The name of the outside test set that lists it; empty for the study's own manifest.
+    manifest: str = ""
+    has_patient_id: bool = False
+    #: Every column of the manifest, by title.
+    cells: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def person(self) -> Patient:
+        return Patient(self.manifest, self.patient)
 
     @property
     def split(self) -> str:

@@ -8,12 +8,11 @@ import numpy as np
 
 from texbench.config import Config
 from texbench.data.cohort import Cohort, Groups
-from texbench.data.manifest import usual_spellings
 from texbench.data.rows import ManifestRow, files_of
+from texbench.data.spellings import label_key, usual_spellings
 from texbench.errors import listing, suggest
 from texbench.features.matrices import Features, Histograms
 from texbench.operators.base import Operator
-from texbench.text import folded
 from texbench.validation.modes import make_folds
 from texbench.validation.protocols import Setting
 
@@ -40,17 +39,17 @@ def class_problems(samples: Sequence[ManifestRow], config: Config) -> Iterator[s
             f"{source}: say which class sensitivity refers to, {classes[0]!r} or {classes[1]!r}, "
             "with --positive LABEL or `positive:` under `dataset`."
         )
-    elif positive is not None and classes and folded(positive) not in names:
+    elif positive is not None and classes and label_key(positive) not in names:
         yield (
             f"{source}: the positive class {positive!r} is not among the labels. {suggest(positive, classes)} "
             "Set it with --positive LABEL."
         )
     patients, splits = defaultdict(set), defaultdict(dict)  # type: ignore[var-annotated]
     for sample in samples:
-        splits[sample.outside, sample.patient].setdefault(sample.test, sample)
+        splits[sample.person].setdefault(sample.test, sample)
         if not sample.test:
-            patients[folded(sample.label)].add(sample.patient)
-    outside = {folded(sample.label): sample.place for sample in reversed(samples) if sample.outside}
+            patients[label_key(sample.label)].add(sample.patient)
+    outside = {label_key(sample.label): sample.place for sample in reversed(samples) if sample.manifest}
     for key, name in names.items():
         if not patients[key] and (place := outside.get(key)):
             yield f"{place}: no training image has the label {name!r}. Map it with `labels` under `dataset.test`."
@@ -142,6 +141,15 @@ def empty_block_warnings(operator: str, features: Features, samples: Sequence[Ma
 def blank_warnings(cohort: Cohort) -> Iterator[str]:
     if blank := [sample.path for sample, facts in zip(cohort.rows, cohort.images, strict=True) if facts.blank]:
         yield f"{listing(blank)}: of one flat colour, but scored like any image. Remove the rows if unwanted."
+
+
+def surround_warnings(cohort: Cohort, config: Config) -> Iterator[str]:
+    whole = [row.path for row, image in zip(cohort.rows, cohort.images, strict=True) if not image.surround]
+    if config.dataset.mask == "fov" and whole and not cohort.masked:
+        yield (
+            f"`mask: fov` found no surround in {len(whole)} of {len(cohort.rows)} images, which are used whole: "
+            f"{listing(whole, 3)}. If they have one, give masks in the manifest."
+        )
 
 
 def size_warnings(cohort: Cohort, config: Config) -> Iterator[str]:

@@ -78,7 +78,7 @@ class Estimate:
     def numbers(self) -> dict[str, float]:
         """By column of results.csv. A number that has no meaning here is absent."""
         found = {"images": len(self.rows), "patients": len(set(self.outcomes.patients.tolist())), **self.rates}
-        found |= {f"patient_{rate}": self.measures[Measure(rate, "patient")] for rate in RATES}
+        found |= {f"patient_{rate}": self.measures.get(Measure(rate, "patient"), math.nan) for rate in RATES}
         for measure, bounds in self.bounds.items():
             if measure.label is None:
                 name = measure.rate if measure.level == "image" else f"patient_{measure.rate}"
@@ -138,14 +138,20 @@ class Result:
     def settings(self) -> list[Setting]:
         return list(dict.fromkeys(each.setting for each in self.estimates))
 
+    def sound_under(self, setting: Setting) -> list[Estimate]:
+        return [estimate for estimate in self.under(setting) if not estimate.optimistic]
+
     @cached_property
     def sound_settings(self) -> list[Setting]:
-        return [setting for setting in self.settings if not self.under(setting)[0].optimistic]
+        return [setting for setting in self.settings if self.sound_under(setting)]
 
-    @property
-    def main_setting(self) -> Setting:
-        """The one that single-setting tables and figures show: the first sound one, if there is any."""
-        return (self.sound_settings or self.settings)[0]
+    @cached_property
+    def main_settings(self) -> list[Setting]:
+        """Those that get figures and tables of their own: one for the test set, and one cross-validation."""
+        ranked = [*self.sound_settings, *self.settings]
+        tests = [setting for setting in ranked if setting.protocol == "distinct"]
+        others = [setting for setting in ranked if setting.protocol != "distinct"]
+        return tests[:1] + others[:1]
 
     @cached_property
     def sweeps(self) -> list[list[Setting]]:
@@ -158,7 +164,7 @@ class Result:
     @cached_property
     def listed_settings(self) -> list[Setting]:
         swept = {setting for sweep in self.sweeps if len(sweep) > _MOST_LISTED_FOLD_COUNTS for setting in sweep}
-        return [setting for setting in self.settings if setting not in swept or setting == self.main_setting]
+        return [setting for setting in self.settings if setting not in swept or setting in self.main_settings]
 
     def find(self, **key: object) -> list[Estimate]:
         """The estimates whose key columns have these values, such as `find(operator="lbp", protocol="lopo")`."""

@@ -82,7 +82,7 @@ def _estimates(
     cohort, statistics = study.cohort, study.config.statistics
     method = bind_method(study, operator, classifier, workers.within_task)
     scored = {setting: method.test if setting.protocol == "distinct" else method.train for setting in study.settings}
-    sound = [setting for setting in study.settings if not optimism(setting, method.train)]
+    sound = [setting for setting in study.settings if not optimism(setting, method.train, classifier)]
     obstacles = {
         setting: too_few_patients(scored[setting], cohort.classes) for setting in sound if statistics.intervals
     }
@@ -109,7 +109,7 @@ def _estimates(
             rows=cohort.test if setting.protocol == "distinct" else cohort.train,
             rounds=done[setting, "estimate"][0],
             positive=cohort.positive,
-            optimistic=optimism(setting, method.train),
+            optimistic=optimism(setting, method.train, classifier),
             no_interval=obstacles.get(setting),
         )
         spread = spreads(estimate.outcomes, cohort.positive, done[setting, "half"]) if setting in with_interval else {}
@@ -122,7 +122,9 @@ def _estimates(
 def _comparisons(found: Sequence[tuple[Estimate, dict[Measure, Spread]]]) -> Iterator[Comparison]:
     for setting in dict.fromkeys(estimate.setting for estimate, spread in found if spread):
         for rate in COMPARED_RATES:
-            methods = {estimate: spread[Measure(rate)] for estimate, spread in found if estimate.setting == setting}
+            methods = {
+                estimate: spread[Measure(rate)] for estimate, spread in found if estimate.setting == setting and spread
+            }
             yield from (Comparison(rate, difference) for difference in compare(methods))
 
 

@@ -8,10 +8,11 @@ import numpy as np
 from texbench.arrays import numbered
 from texbench.config import Config
 from texbench.data.cohort import Cohort
-from texbench.data.duplicates import merge_duplicates
+from texbench.data.copies import near_copies
 from texbench.data.findings import Findings
-from texbench.data.manifest import usual_spellings
+from texbench.data.identity import identify
 from texbench.data.rows import ManifestRow
+from texbench.data.spellings import label_key, usual_spellings
 from texbench.errors import UserError, refuse
 from texbench.experiment import checks, likeness
 from texbench.experiment.footprint import memory_problems, needed_bytes
@@ -115,7 +116,7 @@ def check(config: Config, runtime: Runtime, validating: bool = True, extract_ear
     findings.problems += [image.problem for image in images if image.problem]
     # Rows with unreadable images still count here, or a wrong folder would also be reported as a lack of patients.
     unreadable = [image.sample for image in images if image.problem]
-    images = _shaped([image for image in images if image.facts], config, findings)
+    images = _shaped([image for image in images if image.facts], config, runtime, findings)
     samples, facts = [image.sample for image in images], [image.facts for image in images if image.facts]
     findings.problems += checks.class_problems(samples + unreadable, config)
     if not samples and not findings.problems:
@@ -145,7 +146,11 @@ def check(config: Config, runtime: Runtime, validating: bool = True, extract_ear
         config, _image_operators(fitted), settings, len(samples), patients, len(cohort.classes), runtime.workers.jobs
     )
     refuse(memory_problems(needed, checks.source_name(config)))
-    findings.warnings += [*checks.size_warnings(cohort, config), *checks.blank_warnings(cohort)]
+    findings.warnings += [
+        *checks.size_warnings(cohort, config),
+        *checks.blank_warnings(cohort),
+        *checks.surround_warnings(cohort, config),
+    ]
     return Plan(config.model_copy(update={"operators": fitted}), cohort, findings, needed, images, tables)
 
 
@@ -179,7 +184,7 @@ def _survey(
     return reader.examine(images, early, "images", keep=extract)
 
 
-def _shaped(images: Sequence[Examined], config: Config, findings: Findings) -> list[Examined]:
+def _shaped(images: Sequence[Examined], config: Config, runtime: Runtime, findings: Findings) -> list[Examined]:
     """Without small images and copies, split if the config says so, and in the order of their content."""
     large = []
     for image in images:
@@ -189,14 +194,20 @@ def _shaped(images: Sequence[Examined], config: Config, findings: Findings) -> l
         else:
             large.append((image.facts, image))
     # Only blank tiles tie. Labels stay out of the order, so that they cannot steer a tie between neighbours.
-    large.sort(key=lambda pair: (pair[0].content, pair[1].sample.outside, pair[1].sample.patient, pair[1].sample.path))
-    kept = merge_duplicates([image.sample for _, image in large], [facts for facts, _ in large], findings)
+    large.sort(key=lambda pair: (pair[0].content, pair[1].sample.person, pair[1].sample.path))
+    evidence = config.dataset.same_patient
+    matches = (
+        near_copies([image.thumbnail for _, image in large], runtime.workers.within_task)
+        if evidence.near_copies
+        else []
+    )
+    kept = identify([image.sample for _, image in large], [facts for facts, _ in large], matches, evidence, findings)
     images = [replace(large[index][1], sample=sample) for index, sample in kept.items()]
     if not (config.dataset.split and images):
         return images
     patients, labels = (
         numbered(each.sample.patient for each in images),
-        numbered(folded(each.sample.label) for each in images),
+        numbered(label_key(each.sample.label) for each in images),
     )
     test, balanced = draw_distinct_sets(patients, labels, config.dataset.split.test, config.seed)
     images = [
@@ -207,7 +218,7 @@ def _shaped(images: Sequence[Examined], config: Config, findings: Findings) -> l
 
 
 def _cohort(samples: Sequence[ManifestRow], facts: Sequence[ImageInfo], config: Config) -> Cohort:
-    names, positive = usual_spellings(sample.label for sample in samples), folded(config.dataset.positive or "")
+    names, positive = usual_spellings(sample.label for sample in samples), label_key(config.dataset.positive or "")
     keys = sorted(names, key=lambda key: (len(names) == 2 and key == positive, key))
     return Cohort(samples, facts, tuple(names[key] for key in keys), keys.index(positive) if positive in keys else None)
 

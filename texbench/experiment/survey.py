@@ -4,6 +4,7 @@ from texbench.config.dataset import Dataset
 from texbench.data.findings import Findings
 from texbench.data.manifest import manifest_rows, read_manifest
 from texbench.data.rows import ManifestRow
+from texbench.data.spellings import id_key
 from texbench.errors import listing
 
 
@@ -20,9 +21,10 @@ def read_samples(dataset: Dataset, findings: Findings) -> list[ManifestRow]:
             "test set. Remove `dataset.split` or `dataset.test`, or ignore the column with `columns: {split: none}`."
         )
     if dataset.test:
-        outside = manifest_rows(read_manifest(dataset.test), dataset.test, findings, outside=True)
-        shared = {sample.patient for sample in samples} & {sample.patient for sample in outside}
-        if shared and not (dataset.independent or dataset.test.independent):
+        outside = manifest_rows(read_manifest(dataset.test), dataset.test, findings, test_set="test")
+        shared = {id_key(row.patient) for row in samples if row.has_patient_id}
+        shared = {row.patient for row in outside if row.has_patient_id and id_key(row.patient) in shared}
+        if shared:
             findings.warnings.append(
                 f"{dataset.test.manifest}: patient ids {listing(sorted(shared))} also occur in the training set. "
                 "They are taken to be other people. If they are not, use one manifest with a `split` column."

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from texbench.classifiers.base import Learner
+from texbench.classifiers.base import Classifier, Learner
 from texbench.data.cohort import Groups
 from texbench.features.matrices import Features
 from texbench.metrics import Measure
@@ -73,7 +73,12 @@ class Task:
         return self.method.validate(self.setting)
 
 
-def optimism(setting: Setting, groups: Groups) -> tuple[str, ...]:
+def optimism(setting: Setting, groups: Groups, classifier: Classifier | None = None) -> tuple[str, ...]:
     """The reasons, if any, why a setting's estimate will not hold on new patients."""
     splits_patients = groups.units(setting.by).max() >= len(np.unique(groups.patients))
-    return (LEAKAGE,) * bool(splits_patients) + (OVERFIT,) * (setting.mode == "outer")
+    reasons = [LEAKAGE] if splits_patients else []
+    if setting.mode == "outer":
+        reasons.append(OVERFIT)
+    if classifier and setting.protocol != "distinct":
+        reasons += classifier.optimism
+    return tuple(reasons)

@@ -1,9 +1,10 @@
 """Reading images and counting their blocks, in parallel and through the cache."""
 
-import inspect
+import sys
+import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import cv2
@@ -15,6 +16,7 @@ from texbench.features.matrices import Histograms, pack, unpack
 from texbench.images.info import ImageInfo
 from texbench.images.picture import Picture
 from texbench.images.preparation import Preparation
+from texbench.images.thumbnail import thumbnail
 from texbench.operators.base import Operator
 from texbench.store import PACKAGE, Store, digest, source_digest
 from texbench.workers import Workers
@@ -34,14 +36,22 @@ class Examined:
     #: Packed counts, by `operator_key`.
     counts: dict[str, bytes] = field(default_factory=dict)
     picture: Picture | None = None
+    thumbnail: bytes = b""
 
 
 def operator_key(operator: Operator) -> str:
     """Changes with the operator's parameters and with any code that its counts depend on."""
     code = source_digest(PACKAGE / "operators", PACKAGE / "simd.py", PACKAGE / "features")
     owners = (owner for owner in type(operator).__mro__ if issubclass(owner, Operator))
-    own_code = source_digest(*(Path(inspect.getfile(owner)) for owner in owners))
+    own_code = [_class_digest(owner) for owner in owners]
     return digest(type(operator).__qualname__, operator.model_dump(mode="json", exclude={"name"}), code, own_code)
+
+
+@cache
+def _class_digest(owner: type) -> str:
+    file = Path(getattr(sys.modules.get(owner.__module__), "__file__", None) or "")
+    # A class from a notebook has no file to watch, so each definition of it counts as new code.
+    return source_digest(file) if file.is_file() else uuid.uuid4().hex
 
 
 def histograms(images: Sequence[Examined], operator: Operator) -> Histograms:
@@ -92,14 +102,18 @@ class _Task:
 
     def _examine(self, image: Examined) -> Examined:
         sample, facts, picture, content = image.sample, image.facts, image.picture, None
+        small_copy = image.thumbnail
         if facts is None:
             content = sample.source.fetch()
             key = digest(content.fingerprint, self._reader)
             if stored := self._recall(key):
-                facts = ImageInfo.loads(stored)
+                described, _, small_copy = stored.partition(b"\n")
+                facts = ImageInfo.loads(described)
             else:
-                picture, facts = self.preparation.apply(content.decode(), sample.path)
-                self._remember(key, facts.dumps())
+                decoded = content.decode()
+                picture, facts = self.preparation.apply(decoded, sample.path)
+                small_copy = thumbnail(decoded.pixels)
+                self._remember(key, facts.dumps() + b"\n" + small_copy)
         counts = dict(image.counts)
         for name, operator in self.operators.items():
             if name in counts or not suits(operator, facts):
@@ -114,7 +128,7 @@ class _Task:
                 self._remember(key, packed)
             counts[name] = packed
         small = picture is not None and 2 * picture.planes.nbytes <= self.most_kept_bytes
-        return replace(image, facts=facts, counts=counts, picture=picture if small else None)
+        return replace(image, facts=facts, counts=counts, thumbnail=small_copy, picture=picture if small else None)
 
     @cached_property
     def _reader(self) -> str:

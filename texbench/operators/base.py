@@ -21,7 +21,9 @@ class FeatureSource(Options):
     @classmethod
     def _named_after_type(cls, fields: Any) -> Any:
         if isinstance(fields, dict):
-            return {"name": fields.get("type", cls.model_fields["type"].default), **fields}
+            declared = cls.model_fields["type"]
+            kind = fields.get("type", cls.__name__.lower() if declared.is_required() else declared.default)
+            return {"type": kind, "name": kind, **fields}
         return fields
 
 

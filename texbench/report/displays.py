@@ -14,6 +14,7 @@ from texbench.report.papers import STAR_NOTE
 from texbench.report.records import counts
 from texbench.report.table import Display, shown
 from texbench.stats.controls import SHORTCUTS, Control
+from texbench.validation.protocols import Setting
 
 _NAMES = {
     "specificity": "specificity",
@@ -33,15 +34,16 @@ def cohort_counts(cohort: Cohort, findings: Findings) -> Display:
 
 def estimates(result: Result, level: Literal["image", "patient"] = "image") -> Display:
     listed = [each for setting in result.listed_settings for each in result.under(setting)]
+    listed = [estimate for estimate in listed if Measure("auc", level) in estimate.measures]
     listed.sort(key=lambda each: len(each.optimistic))
-    rates = [rate for rate in _NAMES if not math.isnan(listed[0].rates[rate])]
+    rates = [rate for rate in _NAMES if listed and not math.isnan(listed[0].rates[rate])]
     rows = [
         [each.setting.title, result.method_title(each), *(_rate(each, Measure(rate, level)) for rate in rates)]
         for each in listed
     ]
     notes = ["95% intervals are in brackets."] * any(each.bounds for each in listed)
     notes += [STAR_NOTE] * any(each.optimistic for each in listed)
-    notes += ["Each patient counts once for each label, by their mean score."] * (level == "patient")
+    notes += ["Each patient, or each `case` of a patient, counts once, by its mean score."] * (level == "patient")
     header = ["protocol", "method", *(_NAMES[rate] for rate in rates)]
     return Display(f"Rates (%) and AUC by {level}", header, rows, 2, " ".join(notes), grouped=True)
 
@@ -68,40 +70,38 @@ def sweeps(result: Result) -> Iterator[Display]:
         )
 
 
-def per_class(result: Result) -> Iterator[Display]:
-    classes, rates, main = (
-        result.cohort.classes,
-        ("sensitivity", "specificity", "auc"),
-        result.under(result.main_setting),
-    )
+def per_class(result: Result, setting: Setting) -> Iterator[Display]:
+    classes, rates, main = result.cohort.classes, ("sensitivity", "specificity", "auc"), result.under(setting)
     if len(classes) > 2:
         rows = [
-            [result.method_title(each), name, *(_rate(each, Measure(rate, label=label)) for rate in rates)]
-            for each in main
+            [result.method_title(estimate), name, *(_rate(estimate, Measure(rate, label=label)) for rate in rates)]
+            for estimate in main
             for label, name in enumerate(classes)
         ]
-        title = f"Each class against the rest (%) under {result.main_setting.title}"
         header = ["method", "class", *(_NAMES[rate] for rate in rates)]
-        yield Display(title, header, rows, 2, STAR_NOTE * bool(main[0].optimistic), grouped=True)
+        note = STAR_NOTE if any(estimate.optimistic for estimate in main) else ""
+        yield Display(f"Each class against the rest (%) {setting.scope}", header, rows, 2, note, grouped=True)
 
 
 def confusion(result: Result, estimate: Estimate) -> Display:
     classes = result.cohort.classes
     rows = [[name, *map(str, row)] for name, row in zip(classes, estimate.outcomes.confusion.tolist(), strict=True)]
-    title = f"Confusion matrix of {result.method_title(estimate)}" + " (optimistic)" * bool(estimate.optimistic)
+    title = f"Confusion matrix of {result.method_title(estimate)} {estimate.setting.scope}" + " (optimistic)" * bool(
+        estimate.optimistic
+    )
     return Display(title, ["true class", *(f"called\n{name}" for name in classes)], rows)
 
 
-def comparisons(result: Result) -> Iterator[Display]:
+def comparisons(result: Result, setting: Setting) -> Iterator[Display]:
     cells: dict[str, list[str]] = {}
     for each in result.comparisons:
-        if (gap := each.difference).first.setting == result.main_setting:
+        if (gap := each.difference).first.setting == setting:
             scale, decimals = (1, 2) if each.rate == "auc" else (100, 1)
             value, low, high = (shown(scale * float(end), decimals, True) for end in (gap.value, gap.low, gap.high))
             pair = f"{result.method_title(gap.first)} minus {result.method_title(gap.second)}"
             cells.setdefault(pair, []).extend([f"{value} ({low} to {high})", shown(gap.p_holm, 3)])
     if cells:
-        title = f"Paired differences under {result.main_setting.title}"
+        title = f"Paired differences {setting.scope}"
         header = ["methods", "balanced accuracy\n(points)", "p", "AUC", "p"]
         note = "Each 95% interval is for its pair alone. p has Holm's correction for all pairs."
         yield Display(title, header, [[pair, *row] for pair, row in cells.items()], 1, note)

@@ -29,7 +29,6 @@ _DASHES = ("-", "--", "-.", ":")
 _CAUSE_COLOURS = {LEAKAGE: "#e69f00", OVERFIT: "#cc79a7"}
 _INK, _FAINT = "#1b1f24", "#d9dde2"
 _WIDTH, _DPI = 6.7, 200
-_MOST_PANELS = 6
 _STYLE: Any = {
     "font.size": 9,
     "text.parse_math": False,
@@ -54,9 +53,14 @@ def draw_figures(result: Result) -> dict[str, Drawing]:
         return {name: _saved(figure, result.simulated) for name, figure in _figures(result)}
 
 
+def roc_name(result: Result, setting: Setting) -> str:
+    return "roc" if setting == result.main_settings[-1] else "roc_test"
+
+
 def _figures(result: Result) -> Iterator[tuple[str, Figure]]:
     yield "protocols", _protocols(result)
-    yield "roc", _roc(result)
+    for setting in result.main_settings:
+        yield roc_name(result, setting), _roc(result, setting)
     for name, mode in (("figure2", "outer"), ("figure3", "inner")):
         if sweeps := [sweep for sweep in result.sweeps if len(sweep) > 1 and sweep[0].mode == mode]:
             yield name, _sweep(result, sweeps[0])
@@ -102,7 +106,7 @@ def _protocols(result: Result) -> Figure:
     }
     for y, row in enumerate(rows):
         if isinstance(row, Setting):
-            title = row.title + " (optimistic)" * bool(result.under(row)[0].optimistic)
+            title = row.title + " (optimistic)" * (not result.sound_under(row))
             axes.text(
                 -0.33, y + 0.1, title, transform=at_row, va="center", weight="bold", backgroundcolor="white", size=8
             )
@@ -146,8 +150,8 @@ def _protocols(result: Result) -> Figure:
     return figure
 
 
-def _roc(result: Result) -> Figure:
-    labels, estimates = curve_labels(result)[:_MOST_PANELS], result.under(result.main_setting)
+def _roc(result: Result, setting: Setting) -> Figure:
+    labels, estimates = curve_labels(result), result.under(setting)
     side = max(3.2, 0.19 * len(estimates))
     figure = Figure((_WIDTH, (side + 0.95) * len(labels)))
     for panel, label in enumerate(reversed(labels)):
@@ -159,12 +163,11 @@ def _roc(result: Result) -> Figure:
             lines += axes.plot(
                 *roc(outcomes.labels == label, outcomes.scores[:, label])[:2], clip_on=False, **_style(index)
             )
-            names.append(f"{_short(result.method_title(estimate))} (AUC {outcomes.class_rates(label)['auc']:.2f})")
+            auc, mark = outcomes.class_rates(label)["auc"], ", optimistic" if estimate.optimistic else ""
+            names.append(f"{_short(result.method_title(estimate))} (AUC {auc:.2f}{mark})")
         ticks = [0, 0.25, 0.5, 0.75, 1]
         axes.set(xlim=(0, 1), ylim=(0, 1), xticks=ticks, yticks=ticks, xlabel="1 - specificity", ylabel="Sensitivity")
-        title = (
-            f"{_short(result.cohort.classes[label])}{' against the rest' * (len(labels) > 1)}: {_title(estimates[0])}"
-        )
+        title = f"{_short(result.cohort.classes[label])}{' against the rest' * (len(labels) > 1)}: {setting.scope}"
         axes.set_title(title, loc="left", size=9, y=1.01)
         _legend(axes, lines, names)
     return figure

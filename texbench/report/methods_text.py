@@ -29,6 +29,7 @@ _LEFT_OUT = {
     "where": "by the selection criteria",
     "min_size": "as too small",
     "duplicate": "as duplicates",
+    "near copy": "from the test set, as their patients had near copies in the training set",
     "split": "to balance the sets",
 }
 #: Left to summary.json: they are long, and fitted rather than chosen.
@@ -62,7 +63,7 @@ def _data(result: Result) -> Iterator[str]:
         f"We analysed {plural(len(groups), f'{kind}image')} ({_joined(classes)}) "
         f"of {plural(groups.patients.max() + 1, f'{kind}patient')}."
     )
-    if dataset.independent:
+    if dataset.independent and groups.patients.max() + 1 == len(groups):
         yield "Patient ids were not available, and each image was assumed to come from a different patient."
     if left_out := [
         f"{len(each)} {_LEFT_OUT[reason]}" for reason, each in sorted(result.findings.left_out.items()) if each
@@ -74,6 +75,8 @@ def _data(result: Result) -> Iterator[str]:
         yield f"Images were resized to {dataset.resize} pixels on their shorter side."
     if regions := ["the given masks"] * cohort.masked + ["the bright field of view"] * (dataset.mask == "fov"):
         yield f"Only pixels inside {_joined(regions)} were counted."
+    if dataset.mask == "fov" and not cohort.masked and (whole := sum(not image.surround for image in cohort.images)):
+        yield f"{plural(whole, 'image')} had no surround, and so all their pixels were counted."
 
 
 def _source(source: FeatureSource) -> str:
@@ -114,7 +117,7 @@ def _classifier(classifier: Classifier, selection: Selection, with_tables: bool)
 def _validation(result: Result) -> Iterator[str]:
     splits: dict[str | None, list[str]] = {}
     for setting in result.listed_settings:
-        splits.setdefault(setting.inner_by, []).append(_split(setting, bool(result.under(setting)[0].optimistic)))
+        splits.setdefault(setting.inner_by, []).append(_split(setting, not result.sound_under(setting)))
     for inner_by, described in sorted(splits.items(), key=lambda item: item[0] is None):
         nested = f"on the training rows alone, by an inner loop over {inner_by}s"
         yield f"With choices made {nested if inner_by else 'on the scored folds'}, we used {_joined(described)}."

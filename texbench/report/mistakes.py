@@ -8,6 +8,7 @@ import numpy as np
 from texbench.data.rows import ManifestRow
 from texbench.errors import UserError
 from texbench.experiment.result import Result
+from texbench.validation.protocols import Setting
 from texbench.workers import Workers
 
 _SHOWN, _MOST_OF_A_PATIENT, _SIDE = 12, 2, 160
@@ -22,9 +23,9 @@ class Mistake:
     jpeg: bytes | None
 
 
-def worst_mistakes(result: Result, workers: Workers) -> list[Mistake]:
-    """Under the main setting: those that most methods missed, and then by how far down their true class ranks."""
-    estimates = result.under(result.main_setting)
+def worst_mistakes(result: Result, setting: Setting, workers: Workers) -> list[Mistake]:
+    """Those that most methods missed, and then by how far down their true class ranks."""
+    estimates = result.under(setting)
     outcomes, rows = [each.outcomes for estimate in estimates for each in estimate.rounds], estimates[0].rows
     labels, patients = outcomes[0].labels, outcomes[0].patients
     predicted = np.array([each.predicted for each in outcomes])
@@ -40,12 +41,12 @@ def worst_mistakes(result: Result, workers: Workers) -> list[Mistake]:
     def describe(index: int) -> Mistake:
         calls, sample = predicted[:, index], result.cohort.rows[rows[index]]
         called = result.cohort.classes[np.bincount(calls[calls != labels[index]]).argmax()]
-        return Mistake(sample, called, float(missed[index]), _thumbnail(sample))
+        return Mistake(sample, called, float(missed[index]), preview(sample))
 
     return workers.split(describe, chosen)
 
 
-def _thumbnail(sample: ManifestRow) -> bytes | None:
+def preview(sample: ManifestRow) -> bytes | None:
     try:
         pixels = sample.source.fetch().decode().pixels
     except UserError:

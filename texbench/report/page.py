@@ -8,15 +8,16 @@ import jinja2
 
 from texbench.experiment.result import Result
 from texbench.report import displays, sentences
-from texbench.report.figures import Drawing
+from texbench.report.figures import Drawing, roc_name
 from texbench.report.methods_text import methods_paragraph
-from texbench.report.mistakes import worst_mistakes
+from texbench.report.mistakes import preview, worst_mistakes
 from texbench.report.papers import paper_displays
 from texbench.report.records import block_counts
 from texbench.validation.selection import Sfs
 from texbench.workers import Workers
 
 _MOST_BLOCKS_SHOWN = 10
+_MOST_COPIES_SHOWN = 6
 
 
 def render_page(result: Result, figures: Mapping[str, Drawing], versions: Mapping[str, str], workers: Workers) -> bytes:
@@ -29,6 +30,7 @@ def render_page(result: Result, figures: Mapping[str, Drawing], versions: Mappin
     )
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
     anonymous = result.config.report.anonymous
+    closest = sorted(result.findings.copies, key=lambda copy: -copy.similarity)[:_MOST_COPIES_SHOWN]
     page = environment.get_template("page.html").render(
         result=result,
         say=sentences,
@@ -37,7 +39,11 @@ def render_page(result: Result, figures: Mapping[str, Drawing], versions: Mappin
         figures=figures,
         frequencies=list(_frequencies(result)),
         anonymous=anonymous,
-        mistakes=[] if anonymous else worst_mistakes(result, workers),
+        mistakes={
+            setting: [] if anonymous else worst_mistakes(result, setting, workers) for setting in result.main_settings
+        },
+        copies=[] if anonymous else [(copy, preview(copy.row), preview(copy.original)) for copy in closest],
+        roc_name=roc_name,
         methods=methods_paragraph(result),
         versions=versions,
     )
@@ -47,7 +53,7 @@ def render_page(result: Result, figures: Mapping[str, Drawing], versions: Mappin
 def _frequencies(result: Result) -> Iterator[tuple[str, int, list[tuple[str, float]], int]]:
     """For each method that selects: its title, its models, the commonest blocks, and how many more were chosen."""
     selecting = {each.title for each in result.config.classifier if isinstance(result.config.selection_for(each), Sfs)}
-    for estimate in result.under(result.main_setting):
+    for estimate in result.under(result.main_settings[-1]):
         if estimate.classifier in selecting and len(estimate.blocks) > 1:
             chosen, models = block_counts(estimate)
             blocks = [

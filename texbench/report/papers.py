@@ -47,10 +47,10 @@ def paper_displays(result: Result) -> Iterator[Display]:
     if any(each.type == "brief" for each in result.config.operators):
         rows = [
             {**each.key, **{rate: _percent(each, each.rates[rate]) for rate in ("balanced_accuracy", "auc")}}
-            for each in result.under(result.main_setting)
+            for each in result.under(result.main_settings[-1])
         ]
         table = Table(["operator", "classifier", "balanced_accuracy", "auc"], rows, 1)
-        title = f"Table I. Balanced accuracy and AUC (%) under {result.main_setting.title}"
+        title = f"Table I. Balanced accuracy and AUC (%) under {result.main_settings[-1].title}"
         yield _beside_published(result, title, table, ["operator"], "glaucoma_table1.csv", "svm")
 
 

@@ -8,12 +8,13 @@ import numpy as np
 from texbench.arrays import Array
 from texbench.data.cohort import Cohort
 from texbench.data.findings import Findings
+from texbench.data.rows import Patient
+from texbench.data.spellings import label_key
 from texbench.experiment.result import COUNT_COLUMNS, KEY_COLUMNS, NUMBER_COLUMNS, Estimate, Result
 from texbench.metrics import RATES, Measure, roc
 from texbench.models.file import Record
 from texbench.models.predict import Scored
 from texbench.report.table import Row, Table
-from texbench.text import folded
 
 _PER_CLASS = ("sensitivity", "specificity", "auc")
 
@@ -21,6 +22,7 @@ _PER_CLASS = ("sensitivity", "specificity", "auc")
 def record_tables(result: Result) -> dict[str, Table]:
     """By file name. A table with no rows is not written."""
     return {
+        "copies": _copies(result),
         "results": results(result),
         "predictions": _predictions(result),
         "selections": _selections(result),
@@ -49,13 +51,11 @@ def counts(cohort: Cohort, findings: Findings) -> Table:
     groups = {split: [each for each in cohort.rows if each.split == split] for split in ("train", "test")}
     groups = groups if groups["test"] else {"all": groups["train"]}
     groups |= {f"left out: {reason}": samples for reason, samples in sorted(findings.left_out.items())}
-    rows, names = [], {folded(name): name for name in cohort.classes}
+    rows, names = [], {label_key(name): name for name in cohort.classes}
     for group, samples in groups.items():
-        members: dict[str, list[tuple[bool, str]]] = {}
+        members: dict[str, list[Patient]] = {}
         for sample in samples:
-            members.setdefault(names.get(folded(sample.label), sample.label), []).append(
-                (sample.outside, sample.patient)
-            )
+            members.setdefault(names.get(label_key(sample.label), sample.label), []).append(sample.person)
         for label, patients in sorted(members.items()):
             rows.append({"set": group, "label": label, "images": len(patients), "patients": len(set(patients))})
     return Table(["set", "label", "images", "patients"], rows)
@@ -90,6 +90,12 @@ def new_predictions(record: Record, scored: Scored) -> Table:
 def curve_labels(result: Result) -> list[int]:
     """The classes that get a ROC curve, each against the rest."""
     return [1] if len(result.cohort.classes) == 2 else list(range(len(result.cohort.classes)))
+
+
+def _copies(result: Result) -> Table:
+    copies = sorted(result.findings.copies, key=lambda copy: (-copy.similarity, copy.row.path, copy.original.path))
+    rows = [{"path": copy.row.path, "copy_of": copy.original.path, "similarity": copy.similarity} for copy in copies]
+    return Table(["path", "copy_of", "similarity"], rows, 3)
 
 
 def _key(estimate: Estimate) -> Row:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import fmean, median_low
 
-from texbench.classifiers.knn import Knn
+from texbench.classifiers.knn import VOTE_LEAKAGE
 from texbench.errors import listing
 from texbench.experiment.result import Estimate, Result
 from texbench.experiment.validating import LEAKAGE, OVERFIT
@@ -13,6 +13,7 @@ from texbench.validation.protocols import Setting
 
 SIMULATED = "Simulated data: these numbers exercise the pipeline, and say nothing about patients."
 _COARSE_K = 5
+_FAR_BELOW_CHANCE = 0.35
 _CAUSES = {
     LEAKAGE: "images of one patient are in both training and test",
     OVERFIT: "the model is chosen on the folds that score it",
@@ -52,10 +53,7 @@ def flags(result: Result) -> Iterator[str]:
             "Every estimate here is optimistic, so none should be reported. "
             "Add a nested patient-wise protocol, such as `lopo`."
         )
-    balanced = any(
-        isinstance(each, Knn) and each.votes == "balanced" and each.k.max > 1 for each in result.config.classifier
-    )
-    if balanced and any(each.protocol != "distinct" for each in result.settings):
+    if any(VOTE_LEAKAGE in estimate.optimistic for estimate in result.estimates):
         yield (
             "`votes: balanced` can move a cross-validated score by 20 points: the held-out class is the smaller one "
             "in training, so it wins close votes. Remove it, to use the default `weighted`."
@@ -67,8 +65,9 @@ def _shortcut(result: Result, control: Control) -> str:
     evidence = f"tells the classes apart (AUC {control.auc:.2f}, p = {control.p:.3g})"
     if control.name == "metadata":
         return (
-            f"Shortcut: image size and file format alone {evidence.replace('tells', 'tell')}. The classes were "
-            "probably captured or saved differently. Export all images alike, keep matching ones with `where`, "
+            "Shortcut: what the files say of themselves (size, format, device, pixel spacing, surround) "
+            f"{evidence}. The classes were probably captured or saved differently. "
+            "Export all images alike, keep matching ones with `where`, "
             "or confirm the result on a test set from another source."
         )
     if result.config.dataset.mask == "fov" or result.cohort.masked:
@@ -91,8 +90,15 @@ def cautions(result: Result) -> Iterator[str]:
             "the best one's score is optimistic if it is picked because of these results."
         )
     for setting in result.sound_settings:
-        if setting in result.listed_settings and (reason := result.under(setting)[0].no_interval):
+        if setting in result.listed_settings and (reason := result.sound_under(setting)[0].no_interval):
             yield f"{setting.title}: {reason}."
+    if mixed := [setting for setting in result.main_settings if result.under(setting)[0].outcomes.cases is None]:
+        yield (
+            f"There are no rates by patient {' or '.join(setting.scope for setting in mixed)}: some patients have "
+            "images of several classes, and grouping those by class would give the labels away. If each eye, lesion or "
+            "slide has one diagnosis, name that column with `columns: {case: NAME}`."
+        )
+    yield from _below_chance(result)
     if result.config.dataset.independent or (result.config.dataset.test and result.config.dataset.test.independent):
         yield "Patient ids were not given (`independent: true`), so each image was assumed to be from its own patient."
     if result.control_setting and result.control_setting in result.settings:
@@ -106,18 +112,36 @@ def cautions(result: Result) -> Iterator[str]:
             yield f"Mean colour alone has an AUC of {colour.auc:.2f}, which {listing(behind)} did not beat."
 
 
-def differences(result: Result) -> str:
-    gaps = [each.difference for each in result.comparisons if each.difference.first.setting == result.main_setting]
+def _below_chance(result: Result) -> Iterator[str]:
+    for setting in result.main_settings:
+        low = [result.method_title(estimate) for estimate in result.sound_under(setting) if _is_far_below(estimate)]
+        if low and setting.protocol == "distinct":
+            yield f"{listing(low)} scored far below chance {setting.scope}. Check that its labels mean the same there."
+        elif low:
+            yield (
+                f"{listing(low)} scored far below chance {setting.scope}. That is no inverted signal, and must not be "
+                "flipped: with nothing to learn, each fold can lean away from the class that it holds out."
+            )
+
+
+def _is_far_below(estimate: Estimate) -> bool:
+    return estimate.rates["auc"] < _FAR_BELOW_CHANCE or any(
+        high < 0.5 for _, high in filter(None, [estimate.intervals.get("auc")])
+    )
+
+
+def differences(result: Result, setting: Setting) -> str:
+    gaps = [each.difference for each in result.comparisons if each.difference.first.setting == setting]
     ordered = ((gap.first, gap.second)[:: 1 if gap.value > 0 else -1] for gap in gaps if gap.p_holm <= 0.05)
     if pairs := dict.fromkeys(" beats ".join(map(result.method_title, pair)) for pair in ordered):
-        return f"By more than chance, in balanced accuracy or AUC, {listing(pairs)}."
-    return "These patients do not show that any method is better than another."
+        return f"By more than chance, in balanced accuracy or AUC, {listing(pairs)} {setting.scope}."
+    return f"No method is better than another by more than chance {setting.scope}."
 
 
 def coarse_curves(result: Result) -> Iterator[str]:
     coarse = [
         f"{result.method_title(estimate)} (median k = {k:g})"
-        for estimate in result.under(result.main_setting)
+        for estimate in result.under(result.main_settings[-1])
         if estimate.parameter == "k"
         and (k := median_low(model.parameter for each in estimate.rounds for model in each.models)) < _COARSE_K
     ]

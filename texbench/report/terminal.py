@@ -19,19 +19,19 @@ _MOST_PATIENTS_LISTED = 200
 
 
 def run_text(result: Result) -> str:
-    main = result.under(result.main_setting)
+    main = [estimate for setting in result.main_settings for estimate in result.under(setting)]
     tables = [
         displays.cohort_counts(result.cohort, result.findings),
         *paper_displays(result),
         displays.estimates(result),
         *displays.sweeps(result),
-        *displays.per_class(result),
+        *(table for setting in result.main_settings for table in displays.per_class(result, setting)),
         *(displays.confusion(result, each) for each in main if len(result.cohort.classes) > 2),
         *displays.controls(result),
     ]
     parts = [f"== {result.config.name} ==", *(labelled(each, result.simulated).text() for each in tables)]
     for setting in (each for each in result.sound_settings if each in result.listed_settings):
-        verdicts = (sentences.verdict(result, each) for each in result.under(setting))
+        verdicts = (sentences.verdict(result, each) for each in result.sound_under(setting))
         parts.append(f"{sentences.scope(result, setting)}:\n{_items(verdicts)}")
     notes = [*sentences.cautions(result), *sentences.coarse_curves(result), *[sentences.SIMULATED] * result.simulated]
     parts += [_items(notes), _items(sentences.flags(result), "FLAG: ")]
@@ -49,7 +49,16 @@ def plan_text(plan: Plan) -> str:
         for each in plan.settings
     }
     protocols = [
-        [each.title, " and ".join(optimism(each, train)), str(count * each.repeats)] for each, count in folds.items()
+        [
+            each.title,
+            " and ".join(
+                dict.fromkeys(
+                    reason for classifier in config.classifier for reason in optimism(each, train, classifier)
+                )
+            ),
+            str(count * each.repeats),
+        ]
+        for each, count in folds.items()
     ]
     by_patient = Counter((sample.split, sample.patient, sample.label) for sample in cohort.rows)
     patients = [

@@ -42,13 +42,26 @@ def control_features(facts: Sequence[ImageInfo], background: Histograms | None) 
         "gray"
     ]
     yield Measurements("colour", channels, np.array([[each.moments[c].mean for c in channels] for each in facts]))  # type: ignore[index]
-    formats = sorted({each.header.format for each in facts})
-    metadata = [[each.width, each.height, *(each.header.format == name for name in formats)] for each in facts]
-    yield Measurements("metadata", ["width", "height", *formats], np.array(metadata, float))
+    yield _metadata(facts)
     if background is not None:
         counts = background.dense(background.names[0])
         roots = np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
         yield Measurements("background", [str(code) for code in range(roots.shape[1])], roots)
+
+
+def _metadata(images: Sequence[ImageInfo]) -> Measurements:
+    columns: dict[str, list[float]] = {
+        "width": [image.width for image in images],
+        "height": [image.height for image in images],
+        "spacing": [image.header.spacing or 0 for image in images],
+    }
+    for name in sorted({image.header.format for image in images}):
+        columns[f"format {name}"] = [image.header.format == name for image in images]
+    for name in sorted({image.header.device for image in images}):
+        columns[f"device {name}"] = [image.header.device == name for image in images]
+    if has_background(images):
+        columns["surround"] = [image.background for image in images]
+    return Measurements("metadata", list(columns), np.array(list(columns.values()), float).T)
 
 
 def run_controls(

@@ -95,12 +95,14 @@ def spreads(outcomes: Outcomes, positive: int | None, halves: Sequence[dict[Meas
     """`halves` holds the measures of both sides of each halving in turn."""
     groups = jackknife_groups(outcomes.patients)
     without = [outcomes.take(groups != group).measures(positive) for group in range(groups.max() + 1)]
-    images = patients_by_class(outcomes.labels, outcomes.patients, outcomes.scores.shape[1]) // outcomes.repeats
+    counts = {"image": _counts(outcomes)}
+    if outcomes.cases is not None:
+        counts["patient"] = _counts(outcomes.by_case())
     found = {}
     for measure, value in outcomes.measures(positive).items():
         if math.isnan(value):
             continue
-        rows = np.minimum(images, 1) if measure.level == "patient" else images
+        rows = counts[measure.level]
         weights = _weights(measure, rows, positive)
         found[measure] = Spread(
             value=value,
@@ -110,6 +112,10 @@ def spreads(outcomes: Outcomes, positive: int | None, halves: Sequence[dict[Meas
             rows=1 / float(rows.sum(axis=0) @ weights**2),
         )
     return found
+
+
+def _counts(outcomes: Outcomes) -> Array:
+    return patients_by_class(outcomes.labels, outcomes.patients, outcomes.scores.shape[1]) // outcomes.repeats
 
 
 def _weights(measure: Measure, rows: Array, positive: int | None) -> Array:

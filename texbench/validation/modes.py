@@ -65,7 +65,10 @@ def pooled(rounds: Sequence[Round]) -> Outcomes:
     outcomes = (each.outcomes for each in rounds)
     parts = [(each.labels, each.predicted, each.scores, each.patients) for each in outcomes]
     labels, predicted, scores, patients = map(np.concatenate, zip(*parts, strict=True))
-    return Outcomes(labels, predicted, scores, patients, len(rounds))
+    cases = rounds[0].outcomes.cases
+    return Outcomes(
+        labels, predicted, scores, patients, None if cases is None else np.tile(cases, len(rounds)), len(rounds)
+    )
 
 
 def _nested(folds: Folds, units: Array, seed: int) -> Tuning:
@@ -82,4 +85,4 @@ def _rounded(predictions: Predictions) -> Predictions:
 
 
 def _outcomes(groups: Groups, predictions: Predictions) -> Outcomes:
-    return Outcomes(groups.labels, predictions.classes, _rounded(predictions).scores, groups.patients)
+    return Outcomes(groups.labels, predictions.classes, _rounded(predictions).scores, groups.patients, groups.diagnoses)

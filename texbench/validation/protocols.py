@@ -33,6 +33,11 @@ class Setting:
         return _TITLES.get(self.protocol) or f"{self.folds}-fold by {self.by}"
 
     @property
+    def scope(self) -> str:
+        """Which rows a claim is about, as the end of a sentence."""
+        return "on the test set" if self.protocol == "distinct" else f"in cross-validation ({self.title})"
+
+    @property
     def title(self) -> str:
         return f"{self.split_title}, " + (f"inner by {self.inner_by}" if self.inner_by else "outer")
 
