@@ -1,11 +1,13 @@
 """Reading users' text files, and comparing the names in them."""
 
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
-
 from texbench.errors import UserError
+
+#: Windows' other Latin code pages are left out: beside them, Windows-1252 with few accents is often misread.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "big5")
 
 
 def read_bytes(file: Path, most: int, what: str) -> bytes:
@@ -23,10 +25,14 @@ def read_bytes(file: Path, most: int, what: str) -> bytes:
 
 
 def read_text(file: Path, most: int, what: str) -> str:
-    # A byte order mark decides, and then the first encoding that fits. Libraries that guess from the language
-    # misread a lone accent in a list of file names.
-    data = read_bytes(file, most, what) or b"\n"
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    import chardet
+
+    data = read_bytes(file, most, what)
+    encoding = chardet.detect(data, max_bytes=most, include_encodings=_ENCODINGS, no_match_encoding=None)["encoding"]
+    if encoding:
+        with suppress(UnicodeDecodeError):
+            return data.decode(encoding)
+    raise UserError(f"{file}: this {what} is not text in a known encoding. Save it as UTF-8.")
 
 
 def folded(name: str) -> str:

@@ -14,7 +14,7 @@ Location = tuple[str | int, ...]
 
 MOST_NODES = 100_000
 _MOST_DEPTH = 20
-_NULLS = ("", "~", "null")
+_NULLS = ("", "~", "null", "Null", "NULL")
 _DEFAULT_TAGS = {f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map")}
 
 
@@ -56,6 +56,9 @@ class YamlTree:
             for index, item in enumerate(node.value):
                 self.lines[(*location, index)] = item.start_mark.line + 1
             return [self._plain(item, (*location, index)) for index, item in enumerate(node.value)]
+        return self._mapping(node, location)
+
+    def _mapping(self, node: yaml.Node, location: Location) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         for key, value in node.value:
             line = key.start_mark.line + 1
@@ -66,4 +69,13 @@ class YamlTree:
                 raise UserError(f"{self.source}, line {line}: {key.value!r} is already set on line {first}. Keep one.")
             self.lines[(*location, key.value)] = line
             mapping[key.value] = self._plain(value, (*location, key.value))
+        if "<<" not in mapping:
+            return mapping
+        merged = mapping.pop("<<")
+        # A section's own keys win, and then those of the first section that it merges.
+        for section in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(section, dict):
+                line = self.lines[(*location, "<<")]
+                raise UserError(f"{self.source}, line {line}: `<<` merges sections. Give it one, as in `<<: *name`.")
+            mapping |= {key: value for key, value in section.items() if key not in mapping}
         return mapping

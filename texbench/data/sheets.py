@@ -1,14 +1,15 @@
 """Tables as people save them: CSV with any common delimiter, or a workbook, with titles above the header."""
 
-import csv
-import io
-import math
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
+from texbench.data.cells import BROKEN, fault
+from texbench.data.delimited import Row, Unreadable, text_rows
+from texbench.data.numbers import decimal_marks
+from texbench.data.numbers import numbers_in as numbers_in
 from texbench.errors import UserError, listing, refuse, suggest
 from texbench.files import unguarded
 from texbench.text import folded, read_bytes, read_text
@@ -18,9 +19,6 @@ MOST_SHEET_BYTES = 400 * 2**20
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SHEETS = (".csv", ".tsv", ".txt", *WORKBOOKS)
 _MOST_TITLE_ROWS = 50
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-
-Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -32,40 +30,44 @@ class Sheet:
     rows: list[tuple[str, ...]]
 
     def has(self, name: str) -> bool:
-        return folded(name) in map(folded, self.header)
+        return folded(name) in self._positions
 
-    def column(self, name: str) -> list[str]:
-        return [unguarded(cell.strip()) for cell in self.as_typed(name)]
+    def column(self, name: str, lenient: bool = False) -> list[str]:
+        return [unguarded(cell.strip()) for cell in self.as_typed(name, lenient)]
 
-    def as_typed(self, name: str) -> list[str]:
-        matches = [index for index, title in enumerate(self.header) if folded(title) == folded(name)]
-        if not matches:
+    def as_typed(self, name: str, lenient: bool = False) -> list[str]:
+        """Errors and uncomputed formulas are refused. If `lenient`, they stay as text such as #N/A."""
+        if not self.has(name):
             raise UserError(f"{self.file}: there is no column {name!r}. {suggest(name, filter(None, self.header))}")
-        if len(matches) > 1:
-            raise UserError(f"{self.file}: {len(matches)} columns are called {name!r}. Rename all but one.")
-        return [row[matches[0]] for row in self.rows]
+        cells, *namesakes = (self._columns[position] for position in self._positions[folded(name)])
+        if any(other != cells for other in namesakes):
+            raise UserError(f"{self.file}: {len(namesakes) + 1} columns are called {name!r}. Rename all but one.")
+        if not lenient:
+            faults = enumerate(map(fault, cells))
+            refuse(f"{self.place(index)}: {name!r} holds {cause}" for index, cause in faults if cause)
+        return list(cells)
+
+    def as_numbers(self, name: str) -> list[float | None]:
+        """None stands for anything but a sure number. The whole sheet decides whether 1.088 is about 1 or 1088."""
+        return numbers_in(self.as_typed(name, lenient=True), lambda: self._decimal_marks)
 
     def place(self, index: int) -> str:
         return f"{self.file}, row {self.numbers[index]}"
 
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, title in enumerate(self.header):
+            positions.setdefault(folded(title), []).append(position)
+        return positions
 
-def numbers_in(cells: Sequence[str]) -> list[float | None]:
-    """A column's numbers, with None for anything else.
+    @cached_property
+    def _columns(self) -> list[tuple[str, ...]]:
+        return list(zip(*self.rows, strict=True)) or [()] * len(self.header)
 
-    A comma is a decimal comma, unless the column also has points or could be using it for thousands.
-    """
-    with_comma = [cell for cell in cells if "," in cell]
-    if with_comma and not any("." in cell for cell in cells) and not all(map(_THOUSANDS.fullmatch, with_comma)):
-        cells = [cell.replace(",", ".") for cell in cells]
-    return [_number(cell) for cell in cells]
-
-
-def _number(cell: str) -> float | None:
-    try:
-        value = float(cell.replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return None
-    return value if math.isfinite(value) and "_" not in cell else None
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        return decimal_marks(self._columns)
 
 
 def read_sheet(file: Path, titles: Iterable[str], what: str, fix: str) -> Sheet:
@@ -97,7 +99,7 @@ def read_sheet(file: Path, titles: Iterable[str], what: str, fix: str) -> Sheet:
             f"{file}: the tabs {listing(map(repr, tabs))} could each be the {what}. Join them, or keep one."
         )
     top, rest = tables[best]
-    return _sheet(file, [unguarded(title.strip()) for title in headers[best]], chain(top[1:], rest))
+    return _sheet(file, [unguarded(title.strip()) for title in headers[best]], chain(top[1:], rest), keys)
 
 
 def _filled(cells: list[str]) -> list[str]:
@@ -106,22 +108,29 @@ def _filled(cells: list[str]) -> list[str]:
 
 def _continues(header: list[str], chosen: list[str], wanted: list[str]) -> bool:
     """Whether a header looks like more of the chosen table: it shares that one's main title, and another."""
-    ours, theirs = (set(map(folded, _filled(each))) for each in (header, chosen))
+    ours, theirs = (set(map(folded, _filled(titles))) for titles in (header, chosen))
     main = next(title for title in map(folded, wanted) if title in theirs)
     return main in ours and len(ours & theirs) >= min(2, len(theirs))
 
 
-def _sheet(file: Path, header: list[str], rows: Iterator[Row]) -> Sheet:
+def _sheet(file: Path, header: list[str], rows: Iterator[Row], keys: set[str]) -> Sheet:
     sheet, width, problems = Sheet(file, header, [], []), len(header), []
+    is_key = [folded(title) in keys for title in header]
+
+    def holds_data(cells: list[str]) -> bool:
+        # A header repeats where it is merged over two rows, and side columns' formulas often run on below the data.
+        pairs = zip(cells, is_key, strict=False)
+        return cells != header and any(cell.strip() and (key or cell not in BROKEN) for cell, key in pairs)
+
     for number, cells in rows:
-        if isinstance(cells, _Unreadable):
+        if isinstance(cells, Unreadable):
             raise UserError(f"{file}, row {number}: {cells.cause}. Look for a quotation mark that is never closed.")
         if "".join(cells[width:]).strip():
             problems.append(
                 f"{file}, row {number}: it has more cells than the header has columns ({width}). "
                 "Put quotation marks around any cell that holds the delimiter."
             )
-        elif "".join(cells).strip():
+        elif holds_data(cells):
             sheet.numbers.append(number)
             sheet.rows.append((*cells[:width], *[""] * (width - len(cells))))
         if len(sheet.rows) + len(problems) > MOST_ROWS:
@@ -130,47 +139,12 @@ def _sheet(file: Path, header: list[str], rows: Iterator[Row]) -> Sheet:
     return sheet
 
 
-class _Unreadable(list[str]):
-    """An empty row that stands for a syntax error. It matters only if its delimiter turns out to be the one."""
-
-    def __init__(self, cause: Exception) -> None:
-        self.cause = cause
-
-
 def _readings(file: Path, what: str) -> dict[str, Iterator[Row]]:
-    """The numbered rows of each sheet of a workbook, or of a text file under each delimiter."""
+    """The numbered rows of each visible tab of a workbook, or of a text file under each delimiter."""
     if file.suffix.lower() not in WORKBOOKS:
         text = read_text(file, MOST_SHEET_BYTES, what)
-        return {delimiter: _text_rows(text, delimiter) for delimiter in ",;\t"}
-    from python_calamine import CalamineError, CalamineWorkbook
+        return {delimiter: text_rows(text, delimiter) for delimiter in ",;\t"}
+    from texbench.data.workbooks import read_tabs
 
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(file, MOST_SHEET_BYTES // 8, "workbook")))
-        sheets = {name: book.get_sheet_by_name(name).to_python(False, MOST_ROWS * 2) for name in book.sheet_names}
-    except CalamineError as error:
-        raise UserError(f"{file}: this is not a readable workbook ({error}). Save it again, or as CSV.") from None
-    return {name: enumerate(([_cell_text(cell) for cell in row] for row in tab), 1) for name, tab in sheets.items()}
-
-
-def _text_rows(text: str, delimiter: str) -> Iterator[Row]:
-    lines = (line.group() for line in re.finditer(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text))
-    # Spaces stay, for the warning about patient ids, unless they might hide an opening quotation mark.
-    reader, number = csv.reader(lines, delimiter=delimiter, skipinitialspace=' "' in text), 1
-    try:
-        for cells in reader:
-            if reader.line_num > number and _swallows_rows(cells, delimiter):
-                raise csv.Error(f"one cell runs on to row {reader.line_num}")
-            yield number, cells
-            number = reader.line_num + 1
-    except csv.Error as error:
-        yield number, _Unreadable(error)
-
-
-def _swallows_rows(cells: list[str], delimiter: str) -> bool:
-    """Whether a cell of several lines holds what looks like whole rows, as after a stray quotation mark."""
-    later_lines = (line for cell in cells for line in cell.splitlines()[1:])
-    return any(line.count(delimiter) >= max(len(cells) - 1, 1) for line in later_lines)
-
-
-def _cell_text(cell: object) -> str:
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    tabs = read_tabs(file, read_bytes(file, MOST_SHEET_BYTES // 8, "workbook"), MOST_ROWS * 2)
+    return {name: enumerate(rows, 1) for name, rows in tabs.items()}
