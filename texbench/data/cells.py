@@ -14,19 +14,20 @@ _LONGEST_EXACT = 10**15
 class StoredNumber(str):
     """A workbook's number. Its text tells ids apart, and `float` gives its value with no doubt about separators.
 
-    >>> StoredNumber(1.1, decimals=2), StoredNumber(7, digits=3), StoredNumber(0.1 + 0.2), StoredNumber(0.125, 1, 1)
-    ('1.10', '007', '0.3', '0.125')
+    >>> StoredNumber.of(1.1, decimals=2), StoredNumber.of(7, digits=3), StoredNumber.of(0.125, decimals=1)
+    ('1.10', '007', '0.125')
     """
 
     value: float
 
-    def __new__(cls, value: float, digits: int = 1, decimals: int = 0) -> Self:
+    @classmethod
+    def of(cls, value: float, digits: int = 1, decimals: int = 0) -> Self:
         """A format adds zeros, but never rounds."""
         text = f"{value:.15g}"
         whole, point, fraction = text.partition(".")
         if "e" not in text:
             text = whole.zfill(digits) + point + (fraction and fraction.ljust(decimals, "0"))
-        number = super().__new__(cls, text)
+        number = cls(text)
         number.value = value
         return number
 

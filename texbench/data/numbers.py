@@ -64,12 +64,16 @@ def looks_numeric(cell: str) -> bool:
 
 
 def _plain_numbers(cells: Sequence[str]) -> list[float] | None:
-    """The quick way, for a column that a program wrote."""
+    """The quick way, for a column that a program wrote: one decimal mark, and nothing between thousands."""
     text = "".join(cells)
+    marks = [mark for mark in _OTHER_MARK if mark in text]
+    if "_" in text or len(marks) > 1:
+        return None
+    if marks and all(_doubtful_mark(cell) for cell in cells if marks[0] in cell):
+        return None
     with suppress(ValueError):
-        values = list(map(float, cells))
-        is_sure = "." not in text or any("." in cell and not _doubtful_mark(cell) for cell in cells)
-        if is_sure and "_" not in text and math.isfinite(sum(values)):
+        values = list(map(float, [cell.replace(",", ".") for cell in cells] if marks == [","] else cells))
+        if math.isfinite(sum(values)):
             return values
     return None
 

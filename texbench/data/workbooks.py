@@ -125,7 +125,7 @@ def _text(value: object, number_format: str) -> str:
         return str(value).upper()
     if isinstance(value, int | float):
         zeros = _ZEROS.fullmatch(number_format)
-        return StoredNumber(value, len(zeros[1]), len(zeros[2] or "")) if zeros else StoredNumber(value)
+        return StoredNumber.of(value, len(zeros[1]), len(zeros[2] or "")) if zeros else StoredNumber.of(value)
     return str(value)
 
 
