@@ -1,13 +1,13 @@
 """Writing files, so that a failure leaves whatever was there before."""
 
 import csv
-import io
 import os
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO
 
 import numpy as np
@@ -29,11 +29,17 @@ def unguarded(cell: str) -> str:
 
 
 def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
+    r"""UTF-8, with a line feed after each row.
+
+    >>> csv_bytes([["low\rgrade", 1], ["=A1", None]])
+    b'"low\rgrade",1\n\'=A1,\n'
+    """
+    lines: list[str] = []
+    # Before Python 3.13, a cell is quoted for a carriage return only if the line terminator has one too.
+    csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n").writerows(
         [guarded(cell) if type(cell) is str else cell for cell in row] for row in rows
     )
-    return text.getvalue().encode(errors="backslashreplace")
+    return "".join(line.removesuffix("\r\n") + "\n" for line in lines).encode(errors="backslashreplace")
 
 
 @contextmanager
@@ -43,17 +49,31 @@ def writing_to(target: Path) -> Iterator[None]:
     except OSError as error:
         raise UserError(
             f"{target}: cannot write here ({error.strerror or error}). "
-            "Free some space, or choose a place that you may write to."
+            "Close any program that has it open, free some space, or choose a place that you may write to."
         ) from None
+
+
+def check_writable(out: Path, folder: Path) -> None:
+    """Refuse an output whose folder can be neither written to nor made."""
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise UserError(f"{out}: {nearest} is not a folder that you may write to. Choose another place.")
+
+
+def check_place(file: Path) -> None:
+    with writing_to(file):
+        target = file.resolve()
+        if target.exists() and not target.is_file():
+            raise UserError(f"{file}: this is a folder or a device. Give the name of a file.")
+        check_writable(file, target.parent)
 
 
 @contextmanager
 def replacing(file: Path) -> Iterator[IO[bytes]]:
     """A stream whose content takes the file's place once it is complete."""
+    check_place(file)
     with writing_to(file):
         target = file.resolve()
-        if target.exists() and not target.is_file():
-            raise UserError(f"{file}: this is a folder or a device. Give the name of a file.")
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{target.name}.{os.getpid()}")
         try:
@@ -78,5 +98,6 @@ def write_arrays(file: Path, arrays: Iterable[tuple[str, Array]]) -> None:
 
 
 def protect_inputs(out: Path, inputs: Iterable[Path | None]) -> None:
-    if out.exists() and any(file and file.exists() and out.samefile(file) for file in inputs):
+    target = out.resolve()
+    if target.exists() and any(file and file.exists() and target.samefile(file) for file in inputs):
         raise UserError(f"{out}: this file is an input of the command. Write to another name.")

@@ -17,18 +17,22 @@ def command(invocation: Invocation, config: Path, out: Path) -> None:
     Example:
       texbench features my_study.yaml --out features.npz
     """
+    from texbench.cli.kinds import FEATURE_ARCHIVE, feature_table
+    from texbench.data.rows import files_of
     from texbench.experiment.export import FEATURE_FORMATS, write_features
     from texbench.experiment.study import prepare
-    from texbench.files import protect_inputs
+    from texbench.outputs import check_output
 
     if out.suffix.lower() not in FEATURE_FORMATS:
         raise UserError(f"--out {out}: the name says which format to write. End it in .npz or .csv.")
     options, runtime = invocation.config(config), invocation.runtime()
-    protect_inputs(out, [config, *options.input_files])
+    operators = [operator.name for operator in options.operators]
+    kind = FEATURE_ARCHIVE if out.suffix.lower() == ".npz" else feature_table(operators)
+    check_output(out, kind, [config, *options.input_files])
     with runtime.workers.started():
         study = prepare(options, runtime, validating=False)
     invocation.warn(study.findings.warnings)
+    check_output(out, kind, files_of(study.cohort.rows))
     write_features(study, out)
-    invocation.say(
-        f"Wrote the features of {len(study.cohort.rows)} {'simulated ' * study.findings.simulated}images to {out}."
-    )
+    images = "simulated images" if study.findings.simulated else "images"
+    invocation.say(f"Wrote the features of {len(study.cohort.rows)} {images} to {out}.")

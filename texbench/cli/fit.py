@@ -21,20 +21,22 @@ def command(invocation: Invocation, config: Path, out: Path, operator: str | Non
     Example:
       texbench fit configs/celiac_lopo.yaml --operator elbp --out elbp.model
     """
+    from texbench.cli.kinds import MODEL
     from texbench.data.rows import files_of
-    from texbench.files import protect_inputs
     from texbench.models.file import save_model
     from texbench.models.fit import fit_model
+    from texbench.outputs import check_output
 
     options = invocation.config(config)
-    protect_inputs(out, [config, *options.input_files])
+    check_output(out, MODEL, [config, *options.input_files])
     model, study = fit_model(options, invocation.runtime(), operator, classifier)
     invocation.warn(study.findings.warnings)
-    protect_inputs(out, files_of(study.cohort.rows))
+    check_output(out, MODEL, files_of(study.cohort.rows))
     save_model(model, out)
     record = model.record
+    images = "simulated images" if record.simulated else "images"
     invocation.say(
         f"Fitted {record.operators[-1].name} + {record.classifier.title} on {len(model.labels)} "
-        f"{'simulated ' * record.simulated}images, with {record.classifier.parameter} = {record.parameter:g} and "
+        f"{images}, with {record.classifier.parameter} = {record.parameter:g} and "
         f"{listing(record.blocks, 10)}. Wrote {out}."
     )

@@ -21,18 +21,19 @@ def command(
     Example:
       texbench predict elbp.model new_images/ --out predictions.csv
     """
+    from texbench.cli.kinds import PREDICTIONS
     from texbench.data.rows import files_of
-    from texbench.files import protect_inputs, write_file
+    from texbench.files import write_file
     from texbench.models.file import load_model
     from texbench.models.predict import predict_inputs
+    from texbench.outputs import check_output
     from texbench.report.records import new_predictions
 
-    protect_inputs(out, [model, table, *inputs])
+    check_output(out, PREDICTIONS, [model, table, *inputs])
     fitted = load_model(model)
     scored = predict_inputs(fitted, inputs, invocation.runtime(), root, table)
     invocation.warn(scored.findings.warnings)
-    protect_inputs(out, files_of(scored.samples))
+    check_output(out, PREDICTIONS, files_of(scored.samples))
     write_file(out, new_predictions(fitted.record, scored).csv("simulated" if scored.findings.simulated else None))
-    invocation.say(
-        f"Wrote {len(scored.samples)} predictions to {out}{' (simulated data)' * scored.findings.simulated}."
-    )
+    data = " (simulated data)" if scored.findings.simulated else ""
+    invocation.say(f"Wrote {len(scored.samples)} predictions to {out}{data}.")

@@ -23,8 +23,10 @@ def command(invocation: Invocation, config: Path, against: Path | None, toleranc
     Example:
       texbench verify configs/celiac_lopo.yaml
     """
+    from texbench.cli.kinds import pins
     from texbench.experiment import verify
-    from texbench.files import protect_inputs, write_file
+    from texbench.files import write_file
+    from texbench.outputs import check_output
     from texbench.report.records import results
     from texbench.report.table import Table
     from texbench.report.terminal import mismatch_text
@@ -32,11 +34,11 @@ def command(invocation: Invocation, config: Path, against: Path | None, toleranc
     study = invocation.config(config)
     file = verify.expected_file(study, config, against, update)
     if update:
-        protect_inputs(file, [config, *study.data_files])
+        check_output(file, pins(verify.PINNED_COLUMNS), [config, *study.data_files])
     expectations = [] if update else verify.read_expectations(file)
     result = verify.rerun(study, invocation.runtime(), expectations)
     invocation.warn(result.warnings)
-    data = " (simulated data)" * result.simulated
+    data = " (simulated data)" if result.simulated else ""
     if update:
         write_file(file, Table(verify.PINNED_COLUMNS, results(result).rows).csv(result.findings.origin))
         invocation.say(f"Pinned {len(result.estimates)} rows in {file}{data}.")
