@@ -1,5 +1,6 @@
 """Fonts for users' own words in figures, and stand-ins for words that no installed font can draw."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -45,6 +46,8 @@ def choose_lettering(texts: Mapping[str, Sequence[str]]) -> Lettering:
         for family in families:
             missing -= _drawn_by(family, missing)
     if missing:
+        # Many fonts come in one weight, and Matplotlib would report that for each.
+        logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
         coverage = {family: _drawn_by(family, missing) for family in _installed_families()}
         # The widest first, so that one word is not set in several fonts.
         for family in sorted(coverage, key=lambda family: (-len(coverage[family]), family)):
