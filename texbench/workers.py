@@ -1,12 +1,14 @@
-"""Parallel work: joblib for whole tasks, and one pool of threads for the kernels inside them."""
+"""Parallel work: joblib or Dask for whole tasks, and one pool of threads for the kernels inside them."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cache, partial
-from typing import TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
 
 import cv2
 import joblib
@@ -14,8 +16,13 @@ from threadpoolctl import threadpool_limits
 
 from texbench.errors import UserError
 
+if TYPE_CHECKING:
+    from texbench.cluster import Cluster
+
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+_CLUSTER: ContextVar["Cluster"] = ContextVar("cluster")
 
 
 def available_cores() -> int:
@@ -49,10 +56,13 @@ class Workers:
         self, task: Callable[[Item], Outcome], items: Iterable[Item], title: str, total: int, one_by_one: bool = False
     ) -> list[Outcome]:
         """Results in order. Kernels release the GIL, so threads suffice and nothing is copied."""
-        jobs = -1 if self.scheduler else 1 if one_by_one else min(self.jobs, max(total, 1))
-        parallel = joblib.Parallel(jobs, prefer="threads", return_as="generator", batch_size=1)
-        # Bound, not passed: joblib would scatter an argument to one Dask worker, and lose it with that worker.
-        outcomes = parallel(joblib.delayed(partial(task, item))() for item in items)
+        outcomes: Iterable[Outcome]
+        if self.scheduler:
+            outcomes = _CLUSTER.get().run(task, list(items))
+        else:
+            jobs = 1 if one_by_one else min(self.jobs, max(total, 1))
+            parallel = joblib.Parallel(jobs, prefer="threads", return_as="generator", batch_size=1)
+            outcomes = parallel(joblib.delayed(task)(item) for item in items)
         if self.progress and sys.stderr.isatty():
             from tqdm import tqdm
 
@@ -63,26 +73,27 @@ class Workers:
         """Share one short step between threads. joblib polls every 10 ms, longer than most steps take."""
         if self.jobs == 1:
             return [step(part) for part in parts]
-        return list(_pool(self.jobs).map(step, parts))
+        return list(_pool(self.jobs, os.getpid()).map(step, parts))
 
 
 SERIAL = Workers(jobs=1)
 
 
 @cache
-def _pool(threads: int) -> ThreadPoolExecutor:
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """One for each process: a forked child inherits its parent's pool, but not the threads."""
     return ThreadPoolExecutor(threads, "texbench")
 
 
 @contextmanager
 def _cluster(address: str) -> Iterator[None]:
     try:
-        from distributed import Client
+        from texbench.cluster import connected
     except ImportError:
         raise UserError('--scheduler needs Dask. Install texbench with its extra: pip install ".[cluster]"') from None
-    try:
-        client = Client(address)
-    except (OSError, ValueError) as error:
-        raise UserError(f"--scheduler {address}: {error}. Give the address that `dask scheduler` printed.") from None
-    with client, joblib.parallel_config("dask", wait_for_workers_timeout=3600):
-        yield
+    with connected(address) as cluster:
+        token = _CLUSTER.set(cluster)
+        try:
+            yield
+        finally:
+            _CLUSTER.reset(token)
