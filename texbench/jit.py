@@ -1,7 +1,9 @@
 """Numba compilation, with a cache that is safe to rely on.
 
-Numba's own cache watches only the file that defines a kernel, so it misses edits to helpers elsewhere, and it
-raises where nothing is writable. Here kernels are keyed by the source of their whole subpackage.
+Numba's own cache watches only the file that defines a kernel, so it misses edits to helpers elsewhere. It raises on
+a damaged or unwritable folder. And it numbers a kernel's files as they come, so two processes that compile it for
+different types at once can leave one type's code under the other's name, which then gives wrong numbers. Here each
+entry is checksummed, and named by its types, its machine and the source of its whole subpackage.
 """
 
 import inspect
