@@ -56,7 +56,9 @@ def executed(client):
 
 def test_a_cluster_gives_the_same_bytes(study, shared):
     study.with_split().save(
-        operators=["lbp", "brief"], classifier=["knn", {"type": "svm", "C": 1}], statistics={"permutations": 4, "intervals": False}
+        operators=["lbp", "brief"],
+        classifier=["knn", {"type": "svm", "C": 1}],
+        statistics={"permutations": 4, "intervals": False},
     )
     cli("run", study.file, "--out", "local", "--cache", "local_cache")
     cli("run", study.file, "--out", "remote", "--scheduler", shared.scheduler.address)

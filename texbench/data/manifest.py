@@ -9,7 +9,7 @@ from pathlib import Path
 from texbench.data.findings import ORIGIN_COLUMN, SIMULATED, Findings
 from texbench.data.listing import Bounds, Listing
 from texbench.data.rows import ManifestRow
-from texbench.data.sheets import Sheet, numbers_in, read_sheet
+from texbench.data.sheets import Sheet, read_sheet
 from texbench.data.spellings import id_key, label_key, usual_spellings
 from texbench.errors import UserError, listing, refuse, suggest
 from texbench.images.decoded import Source
@@ -133,7 +133,7 @@ def _kept_rows(sheet: Sheet, options: Listing, findings: Findings) -> list[bool]
     for name, condition in options.where.items():
         cells = sheet.column(name)
         if isinstance(condition, Bounds):
-            values = numbers_in(cells)
+            values = sheet.as_numbers(name)
             findings.problems += [
                 f"{sheet.place(index)}: `where` compares {name!r} with a number, but it holds {cells[index]!r}. "
                 "Write a plain number such as 1234.5, or empty the cell to leave the row out."

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from texbench.data.cells import BROKEN, fault
 from texbench.data.delimited import Row, Unreadable, text_rows
-from texbench.data.numbers import decimal_marks
-from texbench.data.numbers import numbers_in as numbers_in
+from texbench.data.numbers import decimal_marks, numbers_in
 from texbench.errors import UserError, listing, refuse, suggest
 from texbench.files import unguarded
 from texbench.text import folded, read_bytes, read_text

@@ -1,15 +1,12 @@
-"""How much memory a job will need, and how much there is."""
+"""How much memory a job will need."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
-
-import psutil
 
 from texbench.classifiers.knn import Knn
 from texbench.classifiers.similarity import MOST_STORED_BYTES
 from texbench.config import Config
 from texbench.features.matrices import MOST_DENSE_BINS
+from texbench.memory import available_bytes
 from texbench.operators.base import Operator
 from texbench.validation.protocols import Setting
 
@@ -45,16 +42,6 @@ def needed_bytes(
         else:
             validation.append(8 * images**2 * (blocks + 4 * jobs))
     return int(_BASELINE + histograms + max(validation))
-
-
-def available_bytes() -> int:
-    """The machine's memory, or less under `ulimit -v` or in a container."""
-    limits = [psutil.virtual_memory().total]
-    if hasattr(psutil, "RLIMIT_AS"):
-        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
-    with suppress(OSError, ValueError):
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(limit for limit in limits if limit > 0)
 
 
 def memory_problems(needed: int, source: str) -> Iterator[str]:

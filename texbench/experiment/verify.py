@@ -6,7 +6,7 @@ from pathlib import Path
 
 from texbench.config import Config
 from texbench.data.findings import ORIGIN_COLUMN
-from texbench.data.sheets import Sheet, numbers_in, read_sheet
+from texbench.data.sheets import Sheet, read_sheet
 from texbench.errors import UserError, refuse, suggest
 from texbench.experiment.result import COUNT_COLUMNS, DECIMALS, KEY_COLUMNS, NUMBER_COLUMNS, Estimate, Result
 from texbench.experiment.run import run_experiment
@@ -66,7 +66,7 @@ def _expectations(sheet: Sheet, problems: list[str]) -> Iterator[Expectation]:
     # pandas saves a column of whole numbers with gaps as 10.0.
     keys |= {"folds": [cell.removesuffix(".0") for cell in keys["folds"]]} if "folds" in keys else {}
     cells = {name: sheet.column(name) for name in NUMBER_COLUMNS if sheet.has(name)}
-    numbers = {name: numbers_in(column) for name, column in cells.items()}
+    numbers = {name: sheet.as_numbers(name) for name in cells}
     for row in range(len(sheet.rows)):
         key = {name: column[row] for name, column in keys.items() if column[row]}
         for name in (name for name in cells if cells[name][row]):

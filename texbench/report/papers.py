@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from texbench.data.sheets import numbers_in, read_sheet
+from texbench.data.sheets import read_sheet
 from texbench.experiment.result import Estimate, Result
 from texbench.report.table import Display, Optimistic, Row, Table, shown
 from texbench.shipped import PUBLISHED
@@ -112,7 +112,7 @@ def _beside_published(
     sheet = read_sheet(PUBLISHED / file, keys, "table of published figures", "Reinstall texbench.")
     varying = [name for name in _METHOD if name not in keys and len({row.get(name) for row in table.rows}) > 1]
     numbers = [name for name in table.columns if any(isinstance(row.get(name), float) for row in table.rows)]
-    published = {name: numbers_in(sheet.column(name)) for name in numbers if sheet.has(name)}
+    published = {name: sheet.as_numbers(name) for name in numbers if sheet.has(name)}
     row_of = {key: index for index, key in enumerate(zip(*map(sheet.column, keys), strict=True))}
     types = {each.title: each.type for each in result.config.classifier}
     rows, quoted = [], False
