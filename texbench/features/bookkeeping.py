@@ -52,7 +52,7 @@ class IdFinder:
     def __init__(self, rows: Sequence[ManifestRow], table_rows: Sequence[int], whole_columns: int) -> None:
         self._rows, self._table_rows = rows, np.array(table_rows, int)
         self._least_chance = _FALSE_ALARMS / max(whole_columns, 1)
-        patients = [f"{row.outside} {id_key(row.patient)}" for row in rows]
+        patients = [f"{row.manifest} {id_key(row.patient)}" for row in rows]
         _, self._first_rows, self._patient_of = np.unique(patients, return_index=True, return_inverse=True)
         by_path = sorted(range(len(rows)), key=lambda index: rows[index].path)
         self._orders = [np.arange(len(rows)), np.argsort(self._table_rows), np.array(by_path, int)]
