@@ -37,14 +37,15 @@ LIKELY_TURNS = 3
 #: Images searched for in one step. It is fixed, so that rounding does not depend on the number of jobs.
 BLOCK = 16
 #: The correlation that a candidate must have at each step of its alignment. Most fail early, which saves time.
-PROGRESS = (0.18, 0.33, 0.43, 0.5, 0.5)
+COARSE_PROGRESS = (0.18, 0.33, 0.45, 0.55, 0.55)
+FINE_PROGRESS = (0.4, 0.5, 0.5)
 
-#: Detail below this many grey levels may be only rounding, which leaves about 0.03.
+#: Detail below this many grey levels may be only rounding, which leaves about 0.04.
 FAINT = 0.15
-#: Where one image has this many times its usual share of the pair's variance, it carries a mark.
+#: Where the ratio of two images' variances is this many times off its median, one of them carries a mark.
 MARKED = 2.5
-#: Fewer separate spots of detail than this can agree by chance. An image full of sharp detail has nearly 200.
-LEAST_SPOTS = 45
+#: Fewer separate spots of detail than this can agree by chance. An image full of sharp detail has over 150.
+LEAST_SPOTS = 50
 #: The share of the middle's rows, and of its columns, that must hold detail. A line of text fills too few.
 LEAST_SPREAD = 0.7
 
@@ -140,12 +141,13 @@ class _Search:
             across, down = down, across
         start = _Window(width, width, across * flip_across, down * flip_down)
         upright = self._upright[other]
-        window = _aligned(_turned(self._coarse[image], turn), _turned(self._coarse[other], upright), start)
+        moving, fixed = _turned(self._coarse[image], turn), _turned(self._coarse[other], upright)
+        window = _aligned(moving, fixed, start, COARSE_PROGRESS)
         if window is None:
             return 0
         moving = _turned(thumbnail_pixels(self._thumbnails[image]), turn)
         fixed = _turned(thumbnail_pixels(self._thumbnails[other]), upright)
-        window = _aligned(_levelled(_detail(moving), 2), _levelled(_detail(fixed), 2), window)
+        window = _aligned(_levelled(_detail(moving), 2), _levelled(_detail(fixed), 2), window, FINE_PROGRESS)
         if window is None:
             return 0
         return _agreement(moving, fixed, window)
@@ -231,14 +233,14 @@ class _Window(NamedTuple):
         return cv2.warpAffine(pixels, matrix, (side, side), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
 
-def _aligned(moving: Array, fixed: Array, window: _Window) -> _Window | None:
-    """The window of `moving` that shows `fixed`, by Gauss-Newton steps. None if they make too little PROGRESS."""
+def _aligned(moving: Array, fixed: Array, window: _Window, progress: Sequence[float]) -> _Window | None:
+    """The window of `moving` that shows `fixed`, by Gauss-Newton steps. None if they make too little progress."""
     side = len(fixed)
     place = (np.arange(side, dtype=np.float32) - (side - 1) / 2) / side
     across, down = (cv2.Sobel(fixed, -1, *axis, ksize=1, scale=side / 2) for axis in ((1, 0), (0, 1)))
     terms = np.array([fixed, across * place, down * place[:, None], across, down]).reshape(5, -1)
     inverse = cv2.invert(terms @ terms.T, flags=cv2.DECOMP_CHOLESKY)[1]
-    for least in PROGRESS:
+    for least in progress:
         seen = window.cut(moving)
         gain, *errors = (inverse @ (terms @ seen.ravel())).tolist()
         if gain <= 0 or _correlation(seen, fixed) < least or _correlation(_middle(seen), _middle(fixed)) < least:
