@@ -1,52 +1,74 @@
-"""The bright field of view of a fundus or endoscope image, and the dark surround around it."""
+"""The field of view of a fundus camera, endoscope or ultrasound probe, and the surround around it."""
 
 import cv2
-import numpy as np
 
 from texbench.arrays import Array
-
-_WORKING_SIDE = 256
-#: How far both regions stay from the rim, where the optics blur one into the other; of the shorter side.
-_RIM = 0.02
-#: A surround is at most this bright, next to the field, and covers this much of the image and of its edge.
-_DARK, _LEAST_AREA, _LEAST_EDGE = 0.12, 0.03, 0.25
+from texbench.images.outlines import filled, grown, hull, largest_region, mirrored, shrunk
+from texbench.images.plain_surround import plain_surround
+from texbench.images.thumbnail import DARK, Thumbnail
 
 
-def field_and_surround(planes: Array) -> tuple[Array, Array] | None:
-    """Two masks of 0 and 1, a little apart; or None if the image has no dark surround."""
-    height, width = planes.shape[1:]
-    step = -(-max(height, width) // _WORKING_SIDE)
-    brightness = planes[:, step // 2 :: step, step // 2 :: step].max(axis=0)
-    if min(brightness.shape) < 8:
+def field_and_surround(planes: Array, mask: Array | None = None) -> tuple[Array, Array] | None:
+    """Two masks of 0 and 1, a little apart; or None if there is no surround. No pixel outside `mask` has a say.
+
+    >>> import numpy as np
+    >>> planes = np.full((1, 12, 12), 30, np.uint8)
+    >>> planes[:, 3:9] = 90
+    >>> field, surround = field_and_surround(planes)
+    >>> print(field[:, 0], surround[:, 0])
+    [0 0 0 0 0 1 1 0 0 0 0 0] [1 0 0 0 0 0 0 0 0 0 0 1]
+    """
+    thumbnail = Thumbnail(planes, mask)
+    shape = planes.shape[1:]
+    region = _imaged_region(thumbnail) if thumbnail.usable else None
+    if region is None or (regions := convex_regions(region, thumbnail, shape)) is None:
         return None
-    edge = np.concatenate([brightness[0], brightness[-1], brightness[1:-1, 0], brightness[1:-1, -1]])
+    field, surround = regions
+    if thumbnail.masked:
+        # Where the mask itself ends the region, there is no rim to stay away from.
+        near_surround = grown(thumbnail.seen & (1 - hull(region)), thumbnail.rim)
+        field = 1 - cv2.resize(near_surround, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    if (arc := _probe_arc(region, thumbnail)) is not None:
+        field &= 1 - hull(grown(arc, thumbnail.rim), shape, thumbnail.step)
+    return field, surround
+
+
+def _imaged_region(thumbnail: Thumbnail) -> Array | None:
+    """Every surround is painted black first, so that one rule draws the field whatever its colour was."""
+    surround = plain_surround(thumbnail)
+    brightness = thumbnail.brightness if surround is None else thumbnail.brightness * ~surround
+    region = bright_region(brightness, thumbnail)
+    if region is None:
+        return None
+    # A caption raises the level that counts as dark, so the region is found again without it.
+    captions = (brightness > thumbnail.high_level(brightness)) & (grown(hull(region), 1) == 0)
+    return bright_region(brightness * ~captions, thumbnail) if captions.any() else region
+
+
+def bright_region(brightness: Array, thumbnail: Thumbnail) -> Array | None:
+    """The largest bright region, if darkness lines enough of the edge. Captions fall away."""
     # Most patches leave here, and are spared the percentile.
-    if (edge <= _DARK * brightness.max()).mean() < _LEAST_EDGE:
+    if not thumbnail.lines_the_edge(brightness <= int(DARK * brightness.max())):
         return None
-    dark = _DARK * np.percentile(brightness, 90, method="lower")
-    bright = brightness > dark
-    if not bright.any() or (edge <= dark).mean() < _LEAST_EDGE:
-        return None
-    # The largest bright region, made convex: captions fall away, and a dark lumen or macula stays in.
-    solid = cv2.morphologyEx(bright.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    count, regions, statistics, _ = cv2.connectedComponentsWithStats(solid, connectivity=4)
-    if count < 2:
-        return None
-    field = _hull(regions == 1 + statistics[1:, cv2.CC_STAT_AREA].argmax(), brightness.shape, 1)
-    if 1 - field.mean() < _LEAST_AREA:
-        return None
-    reach = max(round(_RIM * min(brightness.shape)), 2)
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1,) * 2)
-    inner, outer = cv2.erode(field, disc), cv2.dilate(field, disc)
-    if not inner.any():
-        return None
-    return _hull(inner, (height, width), step), 1 - _hull(outer, (height, width), step)
+    bright = brightness > int(DARK * thumbnail.high_level(brightness))
+    return largest_region(bright, thumbnail.parts) if thumbnail.lines_the_edge(~bright) else None
 
 
-def _hull(region: Array, shape: tuple[int, ...], step: int) -> Array:
-    """The convex hull of a region, drawn `step` times as large."""
-    contours, _ = cv2.findContours(region.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    corners = cv2.convexHull(np.concatenate(contours)).reshape(-1, 2)
-    at_far_edge = corners == np.array(region.shape[::-1]) - 1
-    scaled = np.where(at_far_edge, np.array(shape[::-1]) - 1, corners * step + (corners > 0) * (step // 2))
-    return cv2.fillConvexPoly(np.zeros(shape, np.uint8), scaled.astype(np.int32), (1,))
+def convex_regions(region: Array, thumbnail: Thumbnail, shape: tuple[int, ...]) -> tuple[Array, Array] | None:
+    """What lies well inside and well outside a region's hull, at full size. So a dark lumen or macula stays in."""
+    convex = hull(region)
+    inner, outer = shrunk(convex, thumbnail.rim), grown(convex, thumbnail.rim)
+    if not (thumbnail.leaves_a_surround(convex) and inner.any()):
+        return None
+    return hull(inner, shape, thumbnail.step), 1 - hull(outer, shape, thumbnail.step)
+
+
+def _probe_arc(region: Array, thumbnail: Thumbnail) -> Array | None:
+    """The surround that a fan's hull takes in: a bay in the middle of its top or bottom, the same left and right."""
+    convex = hull(region)
+    bays = convex & thumbnail.seen & (1 - filled(region))
+    arc = largest_region((bays & mirrored(bays, convex)) > 0)
+    if arc is None:
+        return None
+    left, _, width, _ = cv2.boundingRect(convex)
+    return arc if arc[:, left + width // 2].sum() > thumbnail.rim else None

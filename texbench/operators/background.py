@@ -16,7 +16,7 @@ class Background(Lbp):
     def count(self, picture: Picture) -> Iterable[Array]:
         if picture.background is None:
             return [np.zeros(sum(self.blocks().values()), np.uint32)]
-        return super().count(Picture(picture.plane("gray")[None], picture.background))
+        return super().count(picture.with_pixels(picture.plane("gray")[None], picture.background))
 
 
 BACKGROUND = Background(name="background", channels=("gray",), scales=(1,), shape="square", mapping="none")

@@ -31,7 +31,7 @@ class Stencil:
         self.variants = 3 if gradient else 1
         #: What a difference of one grey level amounts to in these sums.
         self.grey_level = unit * window**2
-        taps = [[*each.items(), *[(CENTRE, 0)] * (_TAPS - len(each))] for each in sums]
+        taps = [[*weights.items(), *[(CENTRE, 0)] * (_TAPS - len(weights))] for weights in sums]
         self.points = np.array([[point for point, _ in row] for row in taps], np.int64)
         self.weights = np.array([[weight for _, weight in row] for row in taps], np.int64)
         #: How far the filters reach beyond a tap.
