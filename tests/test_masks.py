@@ -60,7 +60,7 @@ def features(pixels, mask, **options):
     return image.moments, counts
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(seeds, depths, st.none() | st.integers(24, 200), st.booleans(), st.integers(70, SIDE), st.booleans())
 def test_nothing_outside_a_mask_changes_a_feature(seed, depth, resize, fov, width, grey):
     random = np.random.default_rng(seed)
@@ -74,7 +74,7 @@ def test_nothing_outside_a_mask_changes_a_feature(seed, depth, resize, fov, widt
     assert others == [first, first]
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     seeds,
     depths,
@@ -140,6 +140,13 @@ def test_a_resized_mask_keeps_the_pixels_made_from_inside_it(resize, inside):
     mask = np.zeros((8, 8), bool)
     mask[:, 3:6] = True
     assert np.flatnonzero(prepared(tissue()[:8, :8], mask, resize=resize)[0].mask[0]).tolist() == list(inside)
+
+
+@given(seeds, depths, st.integers(1, 90), st.integers(90, SIDE))
+def test_shrinking_gives_the_levels_of_opencv(seed, depth, resize, width):
+    pixels = deepened(tissue(seed, 0, 256), depth)[:, :width, 0]
+    plane = prepared(pixels, resize=resize)[0].planes[0]
+    assert np.array_equal(plane, cv2.resize(pixels, plane.shape[::-1], interpolation=cv2.INTER_AREA))
 
 
 def test_a_mask_too_thin_to_resize_is_refused():

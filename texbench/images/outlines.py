@@ -20,7 +20,7 @@ def largest_region(pixels: Array, parts: Array | None = None) -> Array | None:
     if parts is None:
         return (regions == largest_first[0]).view(np.uint8)
     part_of_region = np.zeros(count, int)
-    part_of_region[regions] = parts
+    part_of_region[regions.astype(int)] = parts
     _, firsts = np.unique(part_of_region[largest_first], return_index=True)
     return np.isin(regions, largest_first[firsts]).view(np.uint8)
 

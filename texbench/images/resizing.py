@@ -4,12 +4,16 @@ import cv2
 import numpy as np
 
 from texbench.arrays import Array
+from texbench.jit import kernel
 
 
 def resized_planes(planes: Array, shape: tuple[int, int]) -> Array:
     if planes.shape[1:] == shape:
         return planes
-    method = cv2.INTER_AREA if shape[0] < planes.shape[1] else cv2.INTER_LINEAR_EXACT
+    height, width = planes.shape[1:]
+    if shape[0] < height and (height % shape[0] or width % shape[1]):
+        return _averaged(planes, shape)
+    method = cv2.INTER_AREA if shape[0] < height else cv2.INTER_LINEAR_EXACT
     return np.stack([cv2.resize(plane, shape[::-1], interpolation=method) for plane in planes])
 
 
@@ -39,3 +43,40 @@ def _source_rows(old: int, new: int) -> tuple[Array, Array]:
         return rows * old // new, ((rows + 1) * old - 1) // new
     centres, unit = (2 * rows + 1) * old - new, 2 * new
     return np.maximum(centres // unit, 0), np.minimum(-(-centres // unit), old - 1)
+
+
+def _averaged(planes: Array, shape: tuple[int, int]) -> Array:
+    """The levels of OpenCV's INTER_AREA, which is slower than decoding a JPEG unless the ratio is a whole number."""
+    rows, columns = map(_area_weights, planes.shape[1:], shape)
+    averaged, line = np.empty((len(planes), *shape[::-1]), planes.dtype), np.empty(planes.shape[1], np.float32)
+    for plane, out in zip(planes, averaged, strict=True):
+        _average(cv2.transpose(plane), *columns, *rows, line, out)
+    return np.stack([cv2.transpose(plane) for plane in averaged])
+
+
+def _area_weights(old: int, new: int) -> tuple[Array, Array]:
+    """For each new row, the old rows that it covers and its share of each. As in OpenCV, slivers count for nothing."""
+    scale = 1 / (new / old)
+    starts = np.arange(new)[:, None] * scale
+    sources = starts.astype(np.int64) + np.arange(int(scale) + 2)
+    overlaps = np.minimum(sources + 1, np.minimum(starts + scale, old)) - np.maximum(sources, starts)
+    shares = np.where(overlaps > 1e-3, overlaps / np.minimum(scale, old - starts), 0)
+    return np.minimum(sources, old - 1).astype(np.uint32), shares.astype(np.float32)
+
+
+@kernel
+def _average(
+    plane: Array, rows: Array, row_shares: Array, columns: Array, column_shares: Array, line: Array, out: Array
+) -> None:
+    # Whole rows are added first, which vectorises. The plane comes transposed, so the sums round as OpenCV's do.
+    for row in range(len(rows)):
+        line[:] = 0
+        for tap in range(rows.shape[1]):
+            source, share = plane[rows[row, tap]], row_shares[row, tap]
+            for i in range(len(line)):
+                line[i] += share * np.float32(source[i])
+        for column in range(len(columns)):
+            total = np.float32(0)
+            for tap in range(columns.shape[1]):
+                total += column_shares[column, tap] * line[columns[column, tap]]
+            out[row, column] = np.rint(total)

@@ -24,7 +24,7 @@ class Thumbnail:
         self.step = -(-max(planes.shape[1:]) // _LONGEST_SIDE)
         taken = slice(self.step // 2, None, self.step)
         self.planes = np.ascontiguousarray(planes[:, taken, taken])
-        self.seen = np.ones(self.planes.shape[1:], np.uint8)
+        self.seen: Array = np.ones(self.planes.shape[1:], np.uint8)
         if mask is not None:
             self.seen = np.ascontiguousarray(mask[taken, taken])
             self.planes = self.planes * self.seen
