@@ -3,9 +3,9 @@
 import cv2
 
 from texbench.arrays import Array
+from texbench.images.miniature import DARK, Miniature
 from texbench.images.outlines import filled, grown, hull, largest_region, mirrored, shrunk
 from texbench.images.plain_surround import plain_surround
-from texbench.images.thumbnail import DARK, Thumbnail
 
 
 def field_and_surround(planes: Array, mask: Array | None = None) -> tuple[Array, Array] | None:
@@ -18,57 +18,57 @@ def field_and_surround(planes: Array, mask: Array | None = None) -> tuple[Array,
     >>> print(field[:, 0], surround[:, 0])
     [0 0 0 0 0 1 1 0 0 0 0 0] [1 0 0 0 0 0 0 0 0 0 0 1]
     """
-    thumbnail = Thumbnail(planes, mask)
+    miniature = Miniature(planes, mask)
     shape = planes.shape[1:]
-    region = _imaged_region(thumbnail) if thumbnail.usable else None
-    if region is None or (regions := convex_regions(region, thumbnail, shape)) is None:
+    region = _imaged_region(miniature) if miniature.usable else None
+    if region is None or (regions := convex_regions(region, miniature, shape)) is None:
         return None
     field, surround = regions
-    if thumbnail.masked:
+    if miniature.masked:
         # Where the mask itself ends the region, there is no rim to stay away from.
-        near_surround = grown(thumbnail.seen & (1 - hull(region)), thumbnail.rim)
+        near_surround = grown(miniature.seen & (1 - hull(region)), miniature.rim)
         field = 1 - cv2.resize(near_surround, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    if (arc := _probe_arc(region, thumbnail)) is not None:
-        field &= 1 - hull(grown(arc, thumbnail.rim), shape, thumbnail.step)
+    if (arc := _probe_arc(region, miniature)) is not None:
+        field &= 1 - hull(grown(arc, miniature.rim), shape, miniature.step)
     return field, surround
 
 
-def _imaged_region(thumbnail: Thumbnail) -> Array | None:
+def _imaged_region(miniature: Miniature) -> Array | None:
     """Every surround is painted black first, so that one rule draws the field whatever its colour was."""
-    surround = plain_surround(thumbnail)
-    brightness = thumbnail.brightness if surround is None else thumbnail.brightness * ~surround
-    region = bright_region(brightness, thumbnail)
+    surround = plain_surround(miniature)
+    brightness = miniature.brightness if surround is None else miniature.brightness * ~surround
+    region = bright_region(brightness, miniature)
     if region is None:
         return None
     # A caption raises the level that counts as dark, so the region is found again without it.
-    captions = (brightness > thumbnail.high_level(brightness)) & (grown(hull(region), 1) == 0)
-    return bright_region(brightness * ~captions, thumbnail) if captions.any() else region
+    captions = (brightness > miniature.high_level(brightness)) & (grown(hull(region), 1) == 0)
+    return bright_region(brightness * ~captions, miniature) if captions.any() else region
 
 
-def bright_region(brightness: Array, thumbnail: Thumbnail) -> Array | None:
+def bright_region(brightness: Array, miniature: Miniature) -> Array | None:
     """The largest bright region, if darkness lines enough of the edge. Captions fall away."""
     # Most patches leave here, and are spared the percentile.
-    if not thumbnail.lines_the_edge(brightness <= int(DARK * brightness.max())):
+    if not miniature.lines_the_edge(brightness <= int(DARK * brightness.max())):
         return None
-    bright = brightness > int(DARK * thumbnail.high_level(brightness))
-    return largest_region(bright, thumbnail.parts) if thumbnail.lines_the_edge(~bright) else None
+    bright = brightness > int(DARK * miniature.high_level(brightness))
+    return largest_region(bright, miniature.parts) if miniature.lines_the_edge(~bright) else None
 
 
-def convex_regions(region: Array, thumbnail: Thumbnail, shape: tuple[int, ...]) -> tuple[Array, Array] | None:
+def convex_regions(region: Array, miniature: Miniature, shape: tuple[int, ...]) -> tuple[Array, Array] | None:
     """What lies well inside and well outside a region's hull, at full size. So a dark lumen or macula stays in."""
     convex = hull(region)
-    inner, outer = shrunk(convex, thumbnail.rim), grown(convex, thumbnail.rim)
-    if not (thumbnail.leaves_a_surround(convex) and inner.any()):
+    inner, outer = shrunk(convex, miniature.rim), grown(convex, miniature.rim)
+    if not (miniature.leaves_a_surround(convex) and inner.any()):
         return None
-    return hull(inner, shape, thumbnail.step), 1 - hull(outer, shape, thumbnail.step)
+    return hull(inner, shape, miniature.step), 1 - hull(outer, shape, miniature.step)
 
 
-def _probe_arc(region: Array, thumbnail: Thumbnail) -> Array | None:
+def _probe_arc(region: Array, miniature: Miniature) -> Array | None:
     """The surround that a fan's hull takes in: a bay in the middle of its top or bottom, the same left and right."""
     convex = hull(region)
-    bays = convex & thumbnail.seen & (1 - filled(region))
+    bays = convex & miniature.seen & (1 - filled(region))
     arc = largest_region((bays & mirrored(bays, convex)) > 0)
     if arc is None:
         return None
     left, _, width, _ = cv2.boundingRect(convex)
-    return arc if arc[:, left + width // 2].sum() > thumbnail.rim else None
+    return arc if arc[:, left + width // 2].sum() > miniature.rim else None

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from texbench.arrays import Array
+from texbench.images.miniature import DARK, Miniature
 from texbench.images.outlines import filled, grown, hull, largest_region, mirrored, shrunk
-from texbench.images.thumbnail import DARK, Thumbnail
 
 #: How far noise reaches, in standard deviations.
 _NOISE_REACH = 4
@@ -20,34 +20,34 @@ _SYMMETRIC, _SMOOTH = 0.95, 0.98
 _DIAGONALS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
 
 
-def plain_surround(thumbnail: Thumbnail) -> Array | None:
+def plain_surround(miniature: Miniature) -> Array | None:
     """True at the pixels of the surround; None if there is none, or if it is dark as it stands."""
-    for colour, noise in _corner_colours(thumbnail):
+    for colour, noise in _corner_colours(miniature):
         tolerance = _NOISE_REACH * noise
-        if _is_dark(colour.max() + tolerance, thumbnail):
+        if _is_dark(colour.max() + tolerance, miniature):
             return None
-        distance = _distance(thumbnail.planes, colour) * thumbnail.seen
-        field = _unlike(distance, tolerance, thumbnail)
-        if field is None or not _stands_out(field, distance, thumbnail):
+        distance = _distance(miniature.planes, colour) * miniature.seen
+        field = _unlike(distance, tolerance, miniature)
+        if field is None or not _stands_out(field, distance, miniature):
             continue
-        if colour.max() <= _quantile(thumbnail.brightness[field > 0], 0.5) or _is_aperture(field, thumbnail):
+        if colour.max() <= _quantile(miniature.brightness[field > 0], 0.5) or _is_aperture(field, miniature):
             return field == 0
     return None
 
 
-def _corner_colours(thumbnail: Thumbnail) -> list[tuple[Array, float]]:
+def _corner_colours(miniature: Miniature) -> list[tuple[Array, float]]:
     """Each colour that a surround could have, and the standard deviation of its noise.
 
     A surround fills at least three corners of an image, but a mask may show only one of them.
     """
-    edge = thumbnail.edge
-    corners = (_DIAGONALS @ np.divmod(edge, thumbnail.seen.shape[1])).argmax(axis=1)
+    edge = miniature.edge
+    corners = (_DIAGONALS @ np.divmod(edge, miniature.seen.shape[1])).argmax(axis=1)
     arm = max(len(edge) // 60, 2)
     around = edge.take(corners[:, None] + np.arange(-arm, arm + 1), mode="wrap")
-    pixels = thumbnail.planes.reshape(len(thumbnail.planes), -1)[:, around].astype(np.int32)
-    limit = _EVEN * thumbnail.brightness.max()
+    pixels = miniature.planes.reshape(len(miniature.planes), -1)[:, around].astype(np.int32)
+    limit = _EVEN * miniature.brightness.max()
     groups = [pixels[:, corner] for corner in range(4)]
-    if not thumbnail.masked:
+    if not miniature.masked:
         colours = _quantile(pixels, 0.5)
         alike = np.abs(colours.T - _quantile(colours, 0.5)).max(axis=1) <= limit
         groups = [pixels[:, alike].reshape(len(pixels), -1)] if alike.sum() >= 3 else []
@@ -60,10 +60,10 @@ def _colour_and_noise(pixels: Array) -> tuple[Array, float]:
     return colour, float(_quantile(np.abs(pixels - colour[:, None]), 2 / 3).max())
 
 
-def _is_dark(level: float, thumbnail: Thumbnail) -> bool:
+def _is_dark(level: float, miniature: Miniature) -> bool:
     """Whether a level counts as dark. Beside a very small field nothing does, as the surround sets the measure."""
-    high = thumbnail.high_level(thumbnail.brightness)
-    return bool(level < DARK * high and high > DARK * thumbnail.brightness.max())
+    high = miniature.high_level(miniature.brightness)
+    return bool(level < DARK * high and high > DARK * miniature.brightness.max())
 
 
 def _distance(planes: Array, colour: Array) -> Array:
@@ -73,9 +73,9 @@ def _distance(planes: Array, colour: Array) -> Array:
     ).reshape(planes.shape[1:])
 
 
-def _unlike(distance: Array, tolerance: float, thumbnail: Thumbnail) -> Array | None:
+def _unlike(distance: Array, tolerance: float, miniature: Miniature) -> Array | None:
     """The largest region that is not of the surround's colour."""
-    region = largest_region(distance > tolerance, thumbnail.parts)
+    region = largest_region(distance > tolerance, miniature.parts)
     if region is None:
         return None
     region = filled(region)
@@ -84,30 +84,30 @@ def _unlike(distance: Array, tolerance: float, thumbnail: Thumbnail) -> Array | 
     rim = distance[region > shrunk(region, 1)]
     if blurred <= tolerance or (len(rim) and _quantile(rim, 0.1) > blurred):
         return region
-    region = largest_region(distance > blurred, thumbnail.parts)
+    region = largest_region(distance > blurred, miniature.parts)
     return None if region is None else filled(region)
 
 
-def _stands_out(field: Array, distance: Array, thumbnail: Thumbnail) -> bool:
+def _stands_out(field: Array, distance: Array, miniature: Miniature) -> bool:
     """Whether a solid, central field ends in a step to an even surround. Shadows fade, and tissue is uneven."""
     convex = hull(field)
-    if np.count_nonzero(field) < max(_SOLID * np.count_nonzero(convex & thumbnail.seen), _SMALLEST * thumbnail.area):
+    if np.count_nonzero(field) < max(_SOLID * np.count_nonzero(convex & miniature.seen), _SMALLEST * miniature.area):
         return False
-    if not (thumbnail.masked or convex[len(convex) // 2, convex.shape[1] // 2]):
+    if not (miniature.masked or convex[len(convex) // 2, convex.shape[1] // 2]):
         return False
-    outside = thumbnail.seen > convex
-    rim = distance[(field & grown(outside.view(np.uint8), thumbnail.rim)) > 0]
+    outside = miniature.seen > convex
+    rim = distance[(field & grown(outside.view(np.uint8), miniature.rim)) > 0]
     if not len(rim):
         return False
     unevenness, contrast = max(int(_quantile(distance[outside], 0.75)), 1), _quantile(distance[field > 0], 0.5)
     return bool(_quantile(rim, 0.5) >= max(_LEAST_STEP * unevenness, contrast / 3))
 
 
-def _is_aperture(field: Array, thumbnail: Thumbnail) -> bool:
+def _is_aperture(field: Array, miniature: Miniature) -> bool:
     """Whether optics or padding could have cut this shape. The glass around tissue on a slide is light and even too."""
-    if thumbnail.masked:
+    if miniature.masked:
         # A mask hides the symmetry, and leaves only the smooth outline.
-        return bool(np.count_nonzero(field) >= _SMOOTH * np.count_nonzero(hull(field) & thumbnail.seen))
+        return bool(np.count_nonzero(field) >= _SMOOTH * np.count_nonzero(hull(field) & miniature.seen))
     symmetric = np.count_nonzero(field & mirrored(field, field)) >= _SYMMETRIC * np.count_nonzero(field)
     return bool(symmetric and not field[[0, 0, -1, -1], [0, -1, 0, -1]].any())
 

@@ -17,7 +17,7 @@ _LEAST_AREA, _LEAST_EDGE = 0.03, 0.25
 DARK = 0.12
 
 
-class Thumbnail:
+class Miniature:
     """Every `step`th pixel, with no averaging. Those outside the mask are not seen, and read as 0."""
 
     def __init__(self, planes: Array, mask: Array | None = None) -> None:
