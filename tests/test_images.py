@@ -26,7 +26,7 @@ def decode(tmp_path):
     def decoded(content, mask=None):
         (tmp_path / "image.jpg").write_bytes(content)
         (tmp_path / "mask.png").write_bytes(mask or b"")
-        return ImageFile(tmp_path / "image.jpg", tmp_path / "mask.png" if mask else None).fetch().decode()
+        return ImageFile(tmp_path / "image.jpg", (tmp_path / "mask.png",) if mask else ()).fetch().decode()
 
     return decoded
 
@@ -84,15 +84,12 @@ def test_deep_images_keep_their_depth(decode, tmp_path, pixels, suffix):
 
 
 @pytest.mark.parametrize("options", [{"byteorder": ">"}, {"tile": (16, 16)}, {"planarconfig": "separate"}], ids=str)
-def test_a_deep_tiff_of_any_layout_is_read_rightly_or_refused(decode, options):
+def test_a_deep_tiff_of_any_layout_is_read_rightly(decode, options):
     stream = io.BytesIO()
     tifffile.imwrite(
         stream, DEEP.transpose(2, 0, 1) if "planarconfig" in options else DEEP, photometric="rgb", **options
     )
-    try:
-        assert decode(stream.getvalue()).pixels.tolist() == DEEP.tolist()
-    except UserError as error:
-        assert "planarconfig" in options and "planes" in str(error)
+    assert decode(stream.getvalue()).pixels.tolist() == DEEP.tolist()
 
 
 @pytest.mark.parametrize("kind", [np.uint8, np.uint16])
@@ -261,14 +258,13 @@ def test_too_many_bins_are_refused(study):
     assert "12,582,912 bins are past the limit" in study.refusal(operators=operator)
 
 
-def test_dicom_without_extensions_is_found_and_must_share_a_grey_range(study):
+def test_dicom_without_extensions_is_found_and_may_be_signed_or_not(study):
     for index, row in enumerate(study.rows):
         (file := Path("scans", row["label"], row["patient"], f"IM{index}")).parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(dicom(texture(index)[..., 0].astype(np.uint16 if index else np.int16), "MONOCHROME2", 16))
     Path("scans/README").write_text("no image")
     assert "32 images" in cli("init", "scans", "--positive", "sick").stdout
-    cli("check", "scans.yaml")
-    assert "IM0 is signed or rescaled DICOM" in refusal("check", "scans.yaml", "--set", "operators=glcm")
+    cli("check", "scans.yaml", "--set", "operators=glcm")
 
 
 def test_too_small_a_resize_is_named_as_the_cause(study):

@@ -65,7 +65,7 @@ def test_a_model_is_plain_data_and_needs_no_training_file(study):
     assert calls("one.csv").items() < calls("folder.csv").items() == calls("listed.csv").items()
     assert list(read_rows("one.csv")[0]) == ["path", "predicted", "score"]
     record = np.load("my.model", allow_pickle=False)["record"].item()
-    assert json.loads(record)["format_version"] == 1 and '"beta":{"red"' in record and "p3" not in record
+    assert json.loads(record)["format_version"] == 2 and '"beta":{"red"' in record and "p3" not in record
 
 
 def test_images_unlike_the_training_ones_are_refused(study):
@@ -87,7 +87,7 @@ def test_a_damaged_foreign_or_newer_model_is_refused(study):
     np.savez("labels.npz", **{**arrays, "labels": arrays["labels"] + 5})
     np.savez("pickled.npz", **{**arrays, "labels": np.array([{}], object)})
     np.savez(
-        "newer.npz", **{**arrays, "record": arrays["record"].item().replace('"format_version":1', '"format_version":2')}
+        "newer.npz", **{**arrays, "record": arrays["record"].item().replace('"format_version":2', '"format_version":3')}
     )
     for file in ("cut.npz", "labels.npz", "pickled.npz", study.manifest):
         assert "not a whole texbench model" in refusal("predict", file, study.image(0), "--out", "new.csv")

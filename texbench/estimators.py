@@ -63,14 +63,18 @@ class TextureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         facts = [image.facts for image in images if image.facts]
         training = training_of(facts, config)
         unfitted = [Operator.fitted(operator, training)]
-        refuse([*likeness.image_problems(samples, facts, unfitted), *checks.operator_problems(unfitted)])
+        unlike = [
+            *likeness.image_problems(samples, facts, unfitted),
+            *likeness.mixture_problems(samples, facts, unfitted),
+        ]
+        refuse([*unlike, *checks.operator_problems(unfitted)])
         self.operator_, self.depth_ = operator.fitted(training), training.depth
-        self.blocks_ = self.operator_.blocks()
+        self.blocks_, self._kind = self.operator_.blocks(), likeness.ImageKind.of(facts)
         return self
 
     def transform(self, X: Sequence[Image]) -> Array:
         check_is_fitted(self)
-        counted, _ = count_new_images(_samples(X), [self.operator_], self.depth_, self._reader)
+        counted, _ = count_new_images(_samples(X), [self.operator_], self._kind, self._reader)
         blocks = [counted.dense(name) for name in counted.names]
         if self.normalize:
             blocks = [counts / np.maximum(counts.sum(axis=1, keepdims=True), 1) for counts in blocks]

@@ -1,79 +1,229 @@
 """Whether images are alike enough to be compared, among themselves and with those that a model was fitted on."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from pydantic import Field
 
 from texbench.config import Config
 from texbench.data.rows import ManifestRow
 from texbench.errors import listing
-from texbench.images.decoded import SIGNED_DICOM
 from texbench.images.info import ImageInfo
 from texbench.images.picture import COLOURS
+from texbench.images.scale import PLAIN, SIGNED_OFFSET, TOP_LEVEL, Scale
+from texbench.operators import BUILT_IN
 from texbench.operators.base import Operator
 from texbench.operators.ranged import RangedOperator
 from texbench.operators.training import Training
+from texbench.options import Options
+
+#: Sizes and spacings within this factor of the training images' pass without a warning.
+_SLACK = 1.25
+
+
+class ImageKind(Options):
+    """What the images of a model were."""
+
+    depth: Literal[8, 16]
+    #: The least and the greatest shorter side, after resizing.
+    sides: tuple[int, int]
+    #: The least and the greatest pixel spacing after resizing, if files gave it.
+    spacings: tuple[float, float] | None = None
+    #: The BitsStored of DICOM whose values have no unit.
+    bits: tuple[int, ...] = ()
+    #: What their levels stood for, if that was the same in all.
+    scale: Scale | None = PLAIN
+    first_rules: bool = Field(False, description="Whether they were read as for a model of format 1.")
+
+    @classmethod
+    def of(cls, images: Sequence[ImageInfo]) -> "ImageKind":
+        sides, scales = [image.side for image in images], {image.scale for image in images}
+        spacings = list(filter(None, map(_spacing, images)))
+        return cls.model_validate(
+            {
+                "depth": images[0].depth,
+                "sides": (min(sides), max(sides)),
+                "spacings": (min(spacings), max(spacings)) if spacings else None,
+                "bits": sorted({image.header.bits for image in images if image.header.bits}),
+                "scale": scales.pop() if len(scales) == 1 else None,
+            }
+        )
 
 
 def image_problems(
-    samples: Sequence[ManifestRow],
-    facts: Sequence[ImageInfo],
+    rows: Sequence[ManifestRow],
+    images: Sequence[ImageInfo],
     operators: Sequence[Operator],
     fitted_depth: int | None = None,
 ) -> Iterator[str]:
-    depths = Counter(each.depth for each in facts)
+    depths = Counter(image.depth for image in images)
     usual = fitted_depth or max(depths, key=depths.__getitem__, default=8)
     others = "the training images" if fitted_depth else f"{depths[usual]} images"
     support, widest = max(((operator.support(), operator.name) for operator in operators), default=(1, ""))
-    colour = next((operator for operator in operators if set(operator.channels) - {"gray"}), None)
-    for sample, image in zip(samples, facts, strict=True):
-        place = f"{sample.place}: {sample.path}"
+    for row, image in zip(rows, images, strict=True):
         if image.depth != usual:
-            yield f"{place} has {image.depth} bits, but {others} have {usual}. Export all at one depth."
+            yield f"{_named(row)} has {image.depth} bits, but {others} have {usual}. Export all at one depth."
         if image.side < support:
             resized = image.side != min(image.width, image.height)
             fix = "Raise `resize`" if resized else f"Leave such images out with `min_size: {support}` under `dataset`"
             yield (
-                f"{place} is {image.side} pixels on its shorter side, and operator {widest} needs {support}. "
+                f"{_named(row)} is {image.side} pixels on its shorter side, and operator {widest} needs {support}. "
                 + ("Leave it out." if fitted_depth else f"{fix}, or use smaller `scales`.")
             )
-        if colour and image.stored_grey:
-            fix = "Fit with `channels: gray`." if fitted_depth else "Set `channels: gray`."
-            yield f"{place} is grey, but operator {colour.name} reads {listing(colour.channels)}. {fix}"
+    yield from _colour_problems(rows, images, operators, fitted=bool(fitted_depth))
 
 
 def mixture_problems(
-    samples: Sequence[ManifestRow], facts: Sequence[ImageInfo], operators: Sequence[Operator]
+    rows: Sequence[ManifestRow], images: Sequence[ImageInfo], operators: Sequence[Operator]
 ) -> Iterator[str]:
-    """Images whose counts would differ for a reason other than their tissue."""
-    masked = {each.has_mask: each for each in samples}
+    """Images whose counts would differ for a reason other than their tissue. The operators are not yet fitted."""
+    masked = {row.has_mask: row for row in rows}
     if len(masked) == 2:
         yield (
             f"{masked[False].place}: it has no mask, and {masked[True].place} has one. "
             "Give both sets masks, or ignore them with `columns: {mask: none}`."
         )
-    signed = {image.header.format == SIGNED_DICOM: sample for sample, image in zip(samples, facts, strict=True)}
-    if len(signed) == 2 and (ranged := [each.name for each in operators if isinstance(each, RangedOperator)]):
+    pairs = list(zip(rows, images, strict=True))
+    unstated = [operator for operator in _ranged(operators) if not operator.units]
+    by_bits = {image.header.bits: row for row, image in pairs if image.header.bits}
+    if unstated and len(by_bits) > 1:
+        fewest, most = min(by_bits), max(by_bits)
         yield (
-            f"{signed[True].place}: {signed[True].path} is signed or rescaled DICOM, and {signed[False].path} is not, "
-            f"so they share no grey range for {listing(ranged)}. Export all alike, or use operators such as lbp."
+            _bits_problem(by_bits[fewest], fewest, f"{by_bits[most].path} has {most}", unstated)
+            + " If a value does mean the same in all of them, give the operator `units: modality`."
         )
+    if rescaled := next((row for row, image in pairs if image.header.rescaled), None):
+        yield from _pinned_range_problems(rescaled, unstated)
+    by_scale = {image.scale: row for row, image in pairs}
+    if len(by_scale) > 1:
+        first, second, *_ = by_scale.values()
+        yield from _plugin_problems(first, second.path, operators)
 
 
-def scale_warnings(
-    samples: Sequence[ManifestRow], facts: Sequence[ImageInfo], fitted_sides: tuple[int, int]
+def new_image_problems(
+    rows: Sequence[ManifestRow], images: Sequence[ImageInfo], operators: Sequence[Operator], kind: ImageKind
 ) -> Iterator[str]:
-    least, most = fitted_sides
-    if odd := [
-        sample.path
-        for sample, image in zip(samples, facts, strict=True)
-        if not 0.8 * least <= image.side <= 1.25 * most
-    ]:
+    """The checks of a run, between new images and those that the operators were fitted on."""
+    yield from image_problems(rows, images, operators, kind.depth)
+    ranged = _ranged(operators)
+    for row, image in zip(rows, images, strict=True):
+        if kind.first_rules:
+            yield from _shift_problems(row, image, ranged)
+            continue
+        if ranged and kind.bits and image.header.bits and image.header.bits not in kind.bits:
+            yield _bits_problem(row, image.header.bits, f"the training images have {listing(kind.bits)}", ranged)
+        if image.scale != kind.scale:
+            yield from _plugin_problems(row, "the training images", operators)
+
+
+def scale_warnings(rows: Sequence[ManifestRow], images: Sequence[ImageInfo], kind: ImageKind) -> Iterator[str]:
+    if odd := _beyond(rows, [image.side for image in images], kind.sides):
         yield (
-            f"{listing(odd, 3)}: unlike the training images in size (shorter side {least} to {most}). Texture depends "
-            "on scale, so if they show the same field, fit the model with `resize`."
+            f"{odd}: unlike the training images in size (shorter side {kind.sides[0]} to {kind.sides[1]}). Texture "
+            "depends on scale, so if they show the same field, fit the model with `resize`."
+        )
+    if kind.spacings and (odd := _beyond(rows, list(map(_spacing, images)), kind.spacings)):
+        yield (
+            f"{odd}: unlike the training images in pixel spacing ({kind.spacings[0]:.3g} to {kind.spacings[1]:.3g} "
+            "mm). Texture depends on scale, so resample them to that spacing."
         )
 
 
-def training_of(facts: Sequence[ImageInfo], config: Config) -> Training:
-    channels = ("gray",) if all(each.neutral for each in facts) else COLOURS
-    return Training(facts[0].depth, channels, [each.moments for each in facts], config.seed)
+def training_of(images: Sequence[ImageInfo], config: Config) -> Training:
+    channels = ("gray",) if all(image.neutral for image in images) else COLOURS
+    return Training(images[0].depth, channels, [image.moments for image in images], config.seed)
+
+
+def _colour_problems(
+    rows: Sequence[ManifestRow], images: Sequence[ImageInfo], operators: Sequence[Operator], fitted: bool
+) -> Iterator[str]:
+    """One message, which names the grey files or the colour ones, whichever are fewer."""
+    operator = next((operator for operator in operators if set(operator.channels) - {"gray"}), None)
+    grey = [row for row, image in zip(rows, images, strict=True) if image.stored_grey]
+    if not (operator and grey):
+        return
+    coloured = [row for row, image in zip(rows, images, strict=True) if not image.neutral]
+    reads = f"operator {operator.name} reads {listing(operator.channels)}"
+    if fitted:
+        yield f"{_all_are(grey, 'grey')}, but {reads}. Fit with `channels: gray`."
+    elif 0 < len(coloured) < len(images) / 2:
+        yield (
+            f"{_all_are(coloured, 'in colour')}, so {reads}, but the other {len(images) - len(coloured)} images are "
+            "grey. Set `channels: gray`, or leave the colour ones out."
+        )
+    else:
+        yield f"{_all_are(grey, 'grey')}, but {reads}. Set `channels: gray`."
+
+
+def _bits_problem(row: ManifestRow, bits: int, others: str, operators: Sequence[Operator]) -> str:
+    return (
+        f"{_named(row)} has a BitsStored of {bits} and {others}, and no rescale gives their values one unit. So they "
+        f"share no grey range for {listing(operator.name for operator in operators)}. "
+        "Export all alike, or use operators such as lbp."
+    )
+
+
+def _pinned_range_problems(row: ManifestRow, operators: Sequence[RangedOperator]) -> Iterator[str]:
+    """A range that could be in the stored, shifted levels that texbench 0.1 counted must say that it is not."""
+    for operator in operators:
+        if operator.range and all(isinstance(bound, int) and 0 <= bound <= TOP_LEVEL for bound in operator.range):
+            unshifted = [bound - SIGNED_OFFSET for bound in operator.range]
+            yield (
+                f"{_named(row)} is signed or rescaled DICOM, so `range: {list(operator.range)}` of operator "
+                f"{operator.name} has two meanings. If it is in modality values, add `units: modality`. If it is "
+                f"shifted up by {SIGNED_OFFSET:,}, as texbench 0.1 had it, write `range: {unshifted}` too. "
+                "Or remove it, to have it fitted."
+            )
+
+
+def _shift_problems(row: ManifestRow, image: ImageInfo, operators: Sequence[RangedOperator]) -> Iterator[str]:
+    """A model of format 1 does not say whether its images were shifted, but its grey range shows it."""
+    mean = image.moments["gray"].mean
+    for operator in operators:
+        lowest, highest = operator.grey_range
+        if image.depth > 8 and max(lowest - mean, mean - highest) > _far(lowest, highest):
+            yield (
+                f"{_named(row)} lies far outside the grey range of operator {operator.name}. This model is of "
+                "format 1, which cannot compare signed or rescaled DICOM with other images. Fit the model again."
+            )
+
+
+def _far(lowest: float, highest: float) -> float:
+    """Half of the gap between a range and its shifted copy. A range that overlaps its copy shows nothing."""
+    gap = SIGNED_OFFSET - (highest - lowest)
+    return gap / 2 if gap > 0 else math.inf
+
+
+def _plugin_problems(row: ManifestRow, others: str, operators: Sequence[Operator]) -> Iterator[str]:
+    for operator in operators:
+        if operator.type not in BUILT_IN and not getattr(operator, "any_scale", False):
+            yield (
+                f"{_named(row)} and {others} hold negative or fractional values on different scales, and operator "
+                f"{operator.name} may take their levels for values. If it uses `picture.scale`, or only the order of "
+                "levels, give its class `any_scale: ClassVar[bool] = True`."
+            )
+
+
+def _ranged(operators: Sequence[Operator]) -> list[RangedOperator]:
+    return [operator for operator in operators if isinstance(operator, RangedOperator)]
+
+
+def _spacing(image: ImageInfo) -> float | None:
+    return image.header.spacing and image.header.spacing * min(image.width, image.height) / image.side
+
+
+def _beyond(rows: Sequence[ManifestRow], numbers: Sequence[float | None], usual: tuple[float, float]) -> str:
+    least, most = usual[0] / _SLACK, usual[1] * _SLACK
+    pairs = zip(rows, numbers, strict=True)
+    return listing((row.path for row, number in pairs if number and not least <= number <= most), 3)
+
+
+def _named(row: ManifestRow) -> str:
+    return f"{row.place}: {row.path}"
+
+
+def _all_are(rows: Sequence[ManifestRow], what: str) -> str:
+    others = f", like {listing(row.path for row in rows[1:])}" if rows[1:] else ""
+    return f"{_named(rows[0])} is {what}{others}"

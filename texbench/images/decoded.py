@@ -5,10 +5,9 @@ from typing import Protocol
 
 from texbench.arrays import Array
 from texbench.errors import UserError
+from texbench.images.scale import PLAIN, Scale
 
 MOST_PIXELS = 80_000_000
-#: The format of DICOM images whose values were shifted up, because they can be negative.
-SIGNED_DICOM = "signed DICOM"
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,10 @@ class Header:
     device: str = ""
     #: Between the centres of two stored pixels, in millimetres.
     spacing: float | None = None
+    #: DICOM's BitsStored, if the values have no unit and so depend on it.
+    bits: int | None = None
+    #: Whether the values are signed, or come from a rescale or a table.
+    rescaled: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,9 @@ class Decoded:
     pixels: Array
     header: Header
     mask: Array | None = None
+    #: True where the file itself does not call a pixel padding. It is no mask that a user gave.
+    tissue: Array | None = None
+    scale: Scale = PLAIN
 
 
 class Content(Protocol):
@@ -42,6 +48,10 @@ class Content(Protocol):
 
 class Source(Protocol):
     def fetch(self) -> Content: ...
+
+
+def damaged(file: object, error: Exception) -> UserError:
+    return UserError(f"{file}: the image is truncated or damaged ({error}). Copy or export it again.")
 
 
 def check_extent(file: object, width: int, height: int, frames: int = 1) -> None:

@@ -1,34 +1,29 @@
-"""Image and mask files, read by content.
+"""Image and mask files, read by content."""
 
-OpenCV decodes the pixels, because Pillow cuts 16-bit colour to 8 bits. Pillow reads the header first, because
-OpenCV cannot tell an image's size, format or number of pages without decoding it.
-"""
-
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-import cv2
 import numpy as np
 import xxhash
 
 from texbench.arrays import Array
 from texbench.errors import UserError
-from texbench.images.decoded import MOST_PIXELS, Decoded, Header, check_extent
-from texbench.images.dicom import decode_dicom
-from texbench.images.mask_files import MaskRules
+from texbench.images.bitmaps import read_bitmap, read_bitmap_in_full
+from texbench.images.decoded import Decoded, Header, check_extent
+from texbench.images.dicom import decode_dicom, read_dicom_mask
+from texbench.images.dicom import is_dicom as is_dicom
+from texbench.images.first_reading import first_dicom, first_mask
+from texbench.images.mask_files import MaskRules, region_of
+from texbench.images.raster import UPRIGHT, turned
+from texbench.images.scale import as_levels
+from texbench.images.tiff import is_tiff, read_tiff
 from texbench.text import read_bytes
 
-if TYPE_CHECKING:
-    from PIL.ImageFile import ImageFile as OpenImage
-
 MOST_FILE_BYTES = 1024 * 2**20
-SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".dcm")
-_FORMATS = ("PNG", "JPEG", "TIFF", "BMP")
-_WHITE_IS_ZERO, _SEPARATE_PLANES = 0, 2
+SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".gif"),
+    *(".jp2", ".j2k", ".pbm", ".pgm", ".ppm", ".pnm", ".dcm", ".dicom", ".dic", ".ima"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,39 +32,71 @@ class ImageFile:
     #: A pixel is inside if any of them has it inside.
     masks: tuple[Path, ...] = ()
     rules: MaskRules | None = None
+    #: Read them as for a model of format 1.
+    first_rules: bool = False
 
     @property
     def files(self) -> tuple[Path, ...]:
         return (self.image, *self.masks)
 
     def fetch(self) -> "FileContent":
-        mask = read_bytes(self.masks[0], MOST_FILE_BYTES, "mask") if self.masks else b""
-        return FileContent(self, read_bytes(self.image, MOST_FILE_BYTES, "image"), mask)
+        masks = tuple(read_bytes(mask, MOST_FILE_BYTES, "mask") for mask in self.masks)
+        return FileContent(self, read_bytes(self.image, MOST_FILE_BYTES, "image"), masks)
 
 
 @dataclass(frozen=True)
 class FileContent:
     files: ImageFile
     image: bytes
-    mask: bytes
+    masks: tuple[bytes, ...]
 
     @property
     def fingerprint(self) -> str:
-        return xxhash.xxh3_128_hexdigest(self.image) + (
-            xxhash.xxh3_128_hexdigest(self.mask) if self.files.masks else ""
-        )
+        parts = [xxhash.xxh3_128_hexdigest(data) for data in (self.image, *self.masks)]
+        if self.masks:
+            parts.append(self._rules.model_dump_json())
+        if self.files.first_rules:
+            parts.append("first rules")
+        return " ".join(parts)
 
     def decode(self) -> Decoded:
-        pixels, kind = _decode_image(self.image, self.files.image)
-        if not self.files.masks:
-            return Decoded(pixels, Header(kind))
-        mask = _decode_mask(self.mask, self.files.masks[0])
-        if mask.shape != pixels.shape[:2]:
-            raise UserError(
-                f"{self.files.masks[0]}: the mask is {mask.shape[1]} x {mask.shape[0]}, but its image is "
-                f"{pixels.shape[1]} x {pixels.shape[0]}. Export the mask at the image's size."
-            )
-        return Decoded(pixels, Header(kind), mask)
+        decoded, orientation = self._image()
+        if not self.masks:
+            return decoded
+        shape = decoded.pixels.shape[:2]
+        joined = np.zeros(shape, bool)
+        for data, file in zip(self.masks, self.files.masks, strict=True):
+            mask = self._mask(data, file, shape, orientation)
+            if mask.shape != shape:
+                raise UserError(
+                    f"{file}: the mask is {mask.shape[1]} x {mask.shape[0]}, but its image is "
+                    f"{shape[1]} x {shape[0]}. Export the mask at the image's size."
+                )
+            joined |= mask
+        return replace(decoded, mask=joined)
+
+    @property
+    def _rules(self) -> MaskRules:
+        return self.files.rules or MaskRules()
+
+    def _image(self) -> tuple[Decoded, int]:
+        """The image as a viewer turns it, and the orientation that did so."""
+        data, file = self.image, self.files.image
+        if is_dicom(data):
+            return (first_dicom if self.files.first_rules else decode_dicom)(data, file), UPRIGHT
+        raster = (read_tiff if is_tiff(data) else read_bitmap)(data, file)
+        if raster.shown.dtype in (np.uint8, np.uint16):
+            return Decoded(turned(raster.shown, raster.orientation), Header(raster.format)), raster.orientation
+        if raster.shown.dtype.kind not in "iu":
+            raise UserError(f"{file}: its pixels are of type {raster.shown.dtype}. Convert them to 8 or 16 bits.")
+        levels, scale = as_levels(raster.shown.astype(float), 1, file)
+        return Decoded(turned(levels, raster.orientation), Header(raster.format), scale=scale), raster.orientation
+
+    def _mask(self, data: bytes, file: Path, shape: tuple[int, ...], orientation: int) -> Array:
+        if self.files.first_rules:
+            return first_mask(data, file)
+        read = read_dicom_mask if is_dicom(data) else read_tiff if is_tiff(data) else read_bitmap_in_full
+        return region_of(read(data, file), self._rules, file, shape, orientation)
 
 
 @dataclass(frozen=True)
@@ -99,70 +126,3 @@ class ImageArray:
             )
         check_extent("the array", *pixels.shape[1::-1])
         return Decoded(np.ascontiguousarray(pixels), Header("array"))
-
-
-def is_dicom(data: bytes) -> bool:
-    return data[128:132] == b"DICM"
-
-
-def _decode_image(data: bytes, file: Path) -> tuple[Array, str]:
-    if is_dicom(data):
-        return decode_dicom(data, file)
-    with _opened(data, file) as header:
-        # These flags keep the depth, resolve palettes, drop alpha and apply the EXIF orientation.
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
-        if pixels is None:
-            raise OSError("the pixels cannot be decoded")
-        if header.format == "TIFF":
-            pixels = _as_viewed(pixels, header, file)
-    if pixels.dtype not in (np.uint8, np.uint16):
-        raise UserError(f"{file}: its pixels are of type {pixels.dtype}. Convert them to unsigned 8 or 16 bits.")
-    kind = "JPEG" if header.format == "MPO" else str(header.format)
-    return (pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, pixels)), kind
-
-
-def _as_viewed(pixels: Array, tiff: Any, file: Path) -> Array:
-    """OpenCV silently misreads three kinds of TIFF."""
-    from PIL import ExifTags, ImageOps
-
-    if pixels.dtype == np.uint8:
-        # It multiplies colours by their alpha.
-        return np.array(ImageOps.exif_transpose(tiff))[..., 2::-1].copy() if tiff.mode == "RGBA" else pixels
-    if pixels.ndim == 3 and tiff.tag_v2.get(ExifTags.Base.PlanarConfiguration) == _SEPARATE_PLANES:
-        raise UserError(f"{file}: it holds 16-bit colours in separate planes. Save it interleaved, or as PNG.")
-    inverted = tiff.tag_v2.get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO
-    return ~pixels if inverted and pixels.dtype == np.uint16 else pixels
-
-
-def _decode_mask(data: bytes, file: Path) -> Array:
-    from PIL import ImageOps
-
-    with _opened(data, file) as header:
-        if header.format in ("JPEG", "MPO"):
-            raise UserError(f"{file}: JPEG smears a mask's edge into the zeros around it. Save the mask as PNG.")
-        image = ImageOps.exif_transpose(header)
-        stored = np.asarray(image)
-        if stored.ndim == 2 and image.mode != "P":
-            return stored != 0
-        colours = np.asarray(image.convert("RGBA"))
-    inside = colours[..., :3].any(axis=2) & (colours[..., 3] != 0)
-    # A label map's palette may paint its background in any colour.
-    return stored != 0 if image.mode == "P" and not np.ptp(inside * 1) and np.ptp(stored) else inside
-
-
-@contextmanager
-def _opened(data: bytes, file: Path) -> Iterator["OpenImage"]:
-    from PIL import Image, UnidentifiedImageError
-
-    try:
-        with Image.open(io.BytesIO(data), formats=_FORMATS) as header:
-            # The further frames of a camera's JPEG are previews.
-            check_extent(file, *header.size, 1 if header.format == "MPO" else getattr(header, "n_frames", 1))
-            yield header
-    except Image.DecompressionBombError:
-        raise UserError(f"{file}: it is past the limit of {MOST_PIXELS:,} pixels. Crop or reduce it.") from None
-    except UnidentifiedImageError:
-        cause = "it is not a PNG, JPEG, TIFF, BMP or DICOM image" if data else "the file is empty"
-        raise UserError(f"{file}: {cause}. Copy or export it again.") from None
-    except (OSError, SyntaxError, ValueError, TypeError, EOFError, cv2.error) as error:
-        raise UserError(f"{file}: the image is truncated or damaged ({error}). Copy or export it again.") from None

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from texbench.arrays import Array
 from texbench.images.decoded import Header
 from texbench.images.picture import Channel, Moments, Picture
+from texbench.images.scale import PLAIN, Scale
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class ImageInfo:
     surround: bool
     moments: dict[Channel, Moments]
 
+    @property
+    def scale(self) -> Scale:
+        return self.moments["gray"].scale
+
     def dumps(self) -> bytes:
         return _codec().dump_json(self)
 
@@ -52,9 +57,12 @@ def describe(header: Header, original: Picture, picture: Picture, surround: bool
     planes = original.planes
     neutral = all(np.array_equal(planes[0, :1], other[:1]) and np.array_equal(planes[0], other) for other in planes[1:])
     pixels = _digest(planes[:1] if neutral else planes)
+    content = pixels if original.mask is None else _digest(original.mask, pixels)
+    # The same levels on another scale are another image.
+    scale = "" if original.scale == PLAIN else f"{original.scale.zero:+}{original.scale.step:+}"
     return ImageInfo(
-        pixels=pixels,
-        content=pixels if original.mask is None else _digest(original.mask, pixels),
+        pixels=pixels + scale,
+        content=content + scale,
         width=original.shape[1],
         height=original.shape[0],
         header=header,

@@ -10,6 +10,8 @@ import cv2
 import numpy as np
 
 from texbench.arrays import Array
+from texbench.images.decoded import Decoded
+from texbench.images.scale import PLAIN, Scale
 from texbench.jit import kernel
 
 Channel = Literal["red", "green", "blue", "gray"]
@@ -18,46 +20,61 @@ COLOURS: tuple[Channel, ...] = ("red", "green", "blue")
 
 @dataclass(frozen=True)
 class Moments:
-    """Exact statistics of one channel, inside the mask."""
+    """Exact statistics of one channel's levels, inside the mask. The properties are in values."""
 
     pixels: int
     total: int
     squares: int
     lowest: int
     highest: int
+    scale: Scale = PLAIN
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.scale.value(self.lowest), self.scale.value(self.highest)
 
     @property
     def mean(self) -> float:
-        return self.total / max(self.pixels, 1)
+        return self.scale.value(self.total / max(self.pixels, 1))
 
     @property
     def deviation(self) -> float:
-        return math.sqrt(self.pixels * self.squares - self.total**2) / max(self.pixels, 1)
+        return self.scale.step * math.sqrt(self.pixels * self.squares - self.total**2) / max(self.pixels, 1)
 
 
 class Picture:
     """Planes of 8- or 16-bit pixels, shaped (1 or 3, rows, columns), and an optional mask of 0 and 1."""
 
-    def __init__(self, planes: Array, mask: Array | None = None) -> None:
+    def __init__(self, planes: Array, mask: Array | None = None, scale: Scale = PLAIN) -> None:
         self.planes = planes
         self.mask = mask
+        #: What the levels stand for.
+        self.scale = scale
         #: What lies outside the tissue, if anything does: only the `background` control looks there.
         self.background: Array | None = None
         self._moments: dict[Channel, Moments] = {}
 
     @classmethod
-    def of(cls, image: Array, mask: Array | None = None) -> "Picture":
+    def of(cls, image: Array, mask: Array | None = None, scale: Scale = PLAIN) -> "Picture":
         """From a grey (rows, columns) or RGB (rows, columns, 3) array. Non-zero mask pixels are inside."""
         if image.ndim == 2:
             planes = np.require(image[None], requirements=["C", "W"])
         else:
             planes = np.empty((3, *image.shape[:2]), image.dtype)
             cv2.split(image, list(planes))
-        return cls(planes, None if mask is None else np.ascontiguousarray(mask != 0).view(np.uint8))
+        return cls(planes, None if mask is None else np.ascontiguousarray(mask != 0).view(np.uint8), scale)
+
+    @classmethod
+    def of_decoded(cls, decoded: Decoded) -> "Picture":
+        """Padding lies outside its mask, whether or not a mask was given."""
+        mask = decoded.mask
+        if decoded.tissue is not None:
+            mask = decoded.tissue if mask is None else np.logical_and(mask, decoded.tissue)
+        return cls.of(decoded.pixels, mask, decoded.scale)
 
     def with_pixels(self, planes: Array, mask: Array | None) -> "Picture":
         """Another size or part of the same image."""
-        return Picture(planes, mask)
+        return Picture(planes, mask, self.scale)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -81,7 +98,8 @@ class Picture:
 
     def moments(self, channel: Channel) -> Moments:
         if channel not in self._moments:
-            self._moments[channel] = Moments(*_moments(self.plane(channel).ravel(), self._inside))
+            sums = _moments(self.plane(channel).ravel(), self._inside)
+            self._moments[channel] = Moments(*sums, self.scale)
         return self._moments[channel]
 
     @cached_property

@@ -7,6 +7,7 @@ from typing import TypeVar
 from texbench import __version__
 from texbench.config import Config
 from texbench.errors import UserError, suggest
+from texbench.experiment.likeness import ImageKind
 from texbench.experiment.run import bind_method
 from texbench.experiment.runtime import Runtime
 from texbench.experiment.study import Study, prepare
@@ -40,18 +41,17 @@ def fit_model(
         blocks = {name: counts.shape[1] for name, counts in features.blocks.items()}
     else:
         blocks = dict.fromkeys(features.columns, 1)
-    sides = [cohort.images[row].side for row in cohort.train]
     record = Record(
         format_version=FORMAT_VERSION,
         texbench=__version__,
         simulated=study.findings.simulated,
         classes=cohort.classes,
         positive=cohort.positive,
-        depth=cohort.images[0].depth,
+        images=ImageKind.of([cohort.images[row] for row in cohort.train]),
         resize=config.dataset.resize,
-        sides=(min(sides), max(sides)),
         fov=config.dataset.mask == "fov",
         masked=cohort.masked,
+        mask_files=config.dataset.mask_files,
         columns=config.dataset.columns,
         operators=tuple(
             each.model_copy(update={"file": Path(each.file.name)}) if isinstance(each, Table) else each

@@ -45,17 +45,11 @@ def predict_inputs(
         elif table:
             raise UserError(f"--table {table}: this model reads images, not a feature table. Leave --table out.")
         else:
-            reader = Extractor(Preparation(record.resize, record.fov), runtime.cache, runtime.workers)
+            preparation = Preparation(record.resize, record.fov, first_rules=record.images.first_rules)
+            reader = Extractor(preparation, runtime.cache, runtime.workers)
             refuse(checks.missing_folder_problems(samples, "--root"))
-            counted, facts = count_new_images(samples, record.operators, record.depth, reader)
-            findings.warnings += likeness.scale_warnings(samples, facts, record.sides)
-            if any(
-                name not in counted.blocks or counted.blocks[name].shape[1] != bins
-                for name, bins in record.blocks.items()
-            ):
-                raise UserError(
-                    f"operator {record.operators[-1].name} no longer gives the model's blocks. Fit the model again."
-                )
+            counted, facts = count_new_images(samples, record.operators, record.images, reader)
+            findings.warnings += likeness.scale_warnings(samples, facts, record.images)
             new = counted.only(list(record.blocks))
             findings.warnings += checks.empty_block_warnings(record.operators[-1].name, new, samples)
         chosen = Model(tuple(range(len(new.names))), record.parameter, record.inner_score)
@@ -64,14 +58,14 @@ def predict_inputs(
 
 
 def count_new_images(
-    samples: Sequence[ManifestRow], sources: Sequence[FeatureSource], depth: int, reader: Extractor
+    samples: Sequence[ManifestRow], sources: Sequence[FeatureSource], kind: likeness.ImageKind, reader: Extractor
 ) -> tuple[Histograms, list[ImageInfo]]:
     """The blocks of the last of some fitted operators, on images that must be like the ones it was fitted on."""
     operators = [each for each in sources if isinstance(each, Operator)]
     images = reader.examine([Examined(sample) for sample in samples], operators, "features")
     readable, facts = [image.sample for image in images if image.facts], [each.facts for each in images if each.facts]
     unreadable = [image.problem for image in images if image.problem]
-    refuse([*unreadable, *likeness.image_problems(readable, facts, operators, depth)])
+    refuse([*unreadable, *likeness.new_image_problems(readable, facts, operators, kind)])
     features = gather_features(sources, images, {})[sources[-1].name]
     assert isinstance(features, Histograms)
     return features, facts
@@ -85,7 +79,8 @@ def _samples(source: Path, record: Record, root: Path | None, findings: Findings
             f"{source}: the model was fitted inside masks. Give a manifest with `path` and `mask` columns."
         )
     elif files := _images_in(source, findings) if source.is_dir() else [source]:
-        yield from (ManifestRow(ImageFile(file.absolute()), file.as_posix(), "input") for file in files)
+        for file in files:
+            yield ManifestRow(_as_fitted(ImageFile(file.absolute()), record), file.as_posix(), "input")
     else:
         findings.problems.append(f"{source}: this folder holds no image. Check the path.")
 
@@ -114,7 +109,12 @@ def _listed_samples(file: Path, record: Record, root: Path | None, findings: Fin
     for row, (path, mask) in enumerate(zip(paths, masks, strict=True)):
         if not path or mask == "":
             findings.problems.append(f"{sheet.place(row)}: the {'mask' if path else 'path'} is empty. Fill it in.")
-        yield ManifestRow(image_file((root or file.parent).absolute(), path, mask), path, sheet.place(row))
+        files = image_file((root or file.parent).absolute(), path, mask)
+        yield ManifestRow(_as_fitted(files, record), path, sheet.place(row))
+
+
+def _as_fitted(files: ImageFile, record: Record) -> ImageFile:
+    return replace(files, rules=record.mask_files, first_rules=record.images.first_rules)
 
 
 def _table_features(

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from texbench.arrays import Array
 from texbench.images.picture import Picture
+from texbench.images.scale import TOP_LEVEL, Scale
 from texbench.operators.kernels import look_up
 from texbench.operators.mappings import Bins, unmapped
 from texbench.operators.patterns import Code
@@ -39,7 +40,7 @@ class PairOperator(RangedOperator):
     def count(self, picture: Picture) -> Iterable[Array]:
         planes = picture.stack(self.channels)
         if (picture.depth, self.grey_range, self.levels) != (8, (0, 255), 256):
-            table, pixels = _level_table(self.grey_range, self.levels), planes.ravel()
+            table, pixels = _level_table(picture.scale, *self.grey_range, self.levels), planes.ravel()
             planes = np.empty(planes.shape, table.dtype)
             look_up(table, pixels, planes.ravel())
         directions = [self.count_direction(picture, planes, offset) for offset in DIRECTIONS.values()]
@@ -88,8 +89,16 @@ def _absolute(levels: int) -> Bins:
     return Bins(np.minimum(np.minimum(codes, len(codes) - codes), levels).astype(np.uint32), levels)
 
 
-@lru_cache(maxsize=16)
-def _level_table(grey_range: tuple[int, int], levels: int) -> Array:
-    lowest, highest = grey_range
-    table = (np.clip(np.arange(2**16), lowest, highest) - lowest) * levels // (highest - lowest + 1)
+@lru_cache(maxsize=16, typed=True)
+def _level_table(scale: Scale, lowest: float, highest: float, levels: int) -> Array:
+    """The operator's level for each of a picture's.
+
+    >>> _level_table(Scale(-1, 1), 0, 3, 2)[:6].tolist()
+    [0, 0, 0, 1, 1, 1]
+    """
+    # From 0 to 255 there are 256 whole values. A range of fractions has no such extra one.
+    width = highest - lowest + 1 if isinstance(highest - lowest, int) else highest - lowest
+    values = np.clip(scale.value(np.arange(TOP_LEVEL + 1.0)), lowest, highest)
+    # A value on the border of two levels must not fall below it through rounding.
+    table = np.minimum((values - lowest) * levels / width + 1e-9, levels - 1)
     return table.astype(np.uint8 if levels <= 256 else np.uint16)

@@ -112,12 +112,13 @@ class Eltp(RingOperator, RangedOperator):
         return math.sqrt(beta) + (self.alpha * sigma if sigma > beta else -self.alpha * sigma)
 
     def count_scale(self, picture: Picture, planes: Array, valid: Array, stencil: Stencil) -> Array:
-        scaled = (self.threshold(picture, channel) * self._step * stencil.grey_level for channel in self.channels)
-        limits = [max(math.ceil(threshold), 1) for threshold in scaled]
+        step = self._step / picture.scale.step
+        scaled = (self.threshold(picture, channel) * step * stencil.grey_level for channel in self.channels)
+        limits = [min(max(math.ceil(threshold), 1), stencil.gain << picture.depth) for threshold in scaled]
         return Code(stencil, BITS[:8], BITS[8:16]).count(planes, valid, mapping(self.mapping), limits, fields=2)
 
     @property
     def _step(self) -> float:
-        """Stored grey levels for each level of the 0..255 scale."""
+        """The difference in value between two levels of the 0..255 scale."""
         lowest, highest = self.grey_range
         return (highest - lowest) / 255

@@ -1,35 +1,42 @@
 """Operators that depend on the grey levels themselves."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from texbench.operators.base import Operator
 from texbench.operators.training import Training
+from texbench.options import Choice
 
 
-def _ascending(bounds: tuple[int, int]) -> tuple[int, int]:
-    if not 0 <= bounds[0] < bounds[1] <= 65535:
-        raise ValueError("give [lowest, highest] grey levels from 0 to 65535, the lowest first.")
+def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
+    if not -1e15 < bounds[0] < bounds[1] < 1e15:
+        raise ValueError("give [lowest, highest] grey values, the lowest first.")
     return bounds
 
 
-GreyRange = Annotated[tuple[int, int], AfterValidator(_ascending)]
+GreyRange = Annotated[tuple[int | float, int | float], AfterValidator(_ascending)]
 
 
 class RangedOperator(Operator):
-    """An operator that needs to know which grey levels are black and white."""
+    """An operator that needs to know which values are black and white."""
 
     range: GreyRange | None = None
+    units: Choice[Literal["modality"]] | None = Field(
+        None, description="Says that `range` is in DICOM's modality values, and that all images share their unit."
+    )
 
     def needs_training(self, depth: int) -> bool:
         return self.range is None and depth > 8
 
     def fitted(self, training: Training) -> Self:
         operator = super().fitted(training)
-        return operator.model_copy(update={"range": self.range or training.grey_range(operator.channels)})
+        if self.range:
+            return operator
+        units = "modality" if training.depth > 8 else self.units
+        return operator.model_copy(update={"range": training.grey_range(operator.channels), "units": units})
 
     @property
-    def grey_range(self) -> tuple[int, int]:
+    def grey_range(self) -> tuple[float, float]:
         assert self.range is not None, "the operator must be fitted first"
         return self.range

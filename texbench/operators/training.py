@@ -16,12 +16,18 @@ class Training:
     images: Sequence[Mapping[Channel, Moments]]
     seed: int = 0
 
-    def grey_range(self, channels: Sequence[Channel]) -> tuple[int, int]:
+    def grey_range(self, channels: Sequence[Channel]) -> tuple[float, float]:
+        """The lowest and the highest value: ints if all values are whole, and otherwise floats."""
         if self.depth == 8:
             return 0, 255
         moments = [image[channel] for image in self.images for channel in channels]
-        lowest = min(min(each.lowest for each in moments), 65534)
-        return lowest, max(max(each.highest for each in moments), lowest + 1)
+        bounds = [bound for plane in moments for bound in plane.bounds]
+        lowest, highest = min(bounds), max(bounds)
+        if lowest == highest:
+            highest += 1
+        if all(isinstance(bound, int) for bound in bounds):
+            return lowest, highest
+        return float(lowest), float(highest)
 
     def mean_deviation(self, channel: Channel) -> float:
         return math.fsum(image[channel].deviation for image in self.images) / len(self.images)
