@@ -20,11 +20,11 @@ class Preparation:
     first_rules: bool = False
 
     def apply(self, decoded: Decoded, name: str) -> tuple[Picture, ImageInfo]:
-        original = Picture.of(decoded.pixels, decoded.mask)
+        original = Picture.of_decoded(decoded)
         steps = self._by_first_rules if self.first_rules else self._by_current_rules
         picture, surround = steps(original, self._shape(original, name))
         _check_mask(original, picture, name)
-        picture.background = surround if original.mask is None else _outside_mask(picture)
+        picture.background = surround if decoded.mask is None else _outside_mask(picture)
         return picture, describe(decoded.header, original, picture, surround is not None)
 
     def _by_current_rules(self, picture: Picture, shape: tuple[int, int]) -> tuple[Picture, Array | None]:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from texbench.data.manifest import usual_spellings
+from texbench.data.spellings import usual_spellings
 from texbench.errors import UserError, listing, refuse, suggest
 from texbench.files import csv_bytes, write_file
 from texbench.images.field_of_view import field_and_surround
