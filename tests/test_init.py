@@ -70,7 +70,7 @@ def test_a_sheet_of_patients_is_joined_to_their_folders(study, clean):
 
 
 def test_patient_ids_are_never_invented(study):
-    arrange(study, "{label}/{name}.png")
+    arrange(study, "{label}/{number}.png")
     assert "No patient ids were found" in cli("init", "scans", "--positive", "sick").stdout
     assert {row["patient"] for row in read_rows("scans_manifest.csv")} == {""}
     assert "no patient ids" in refusal("run", "scans.yaml")
@@ -112,17 +112,18 @@ def test_masks_are_paired_and_not_taken_for_images(study):
 @pytest.mark.parametrize(
     "layout, options, message",
     [
-        ("{name}.png", [], "no class folders"),
-        ("{patient}/{name}.png", [], "too many for classes"),
+        ("{name}.png", [], "is clearly the label"),
+        ("{patient}/{name}.png", [], "is clearly the label"),
         ("{label}/{name}.png", ["--pattern", "(?P<patient>p1)"], "does not find patient"),
         ("{label}/{name}.png", ["--pattern", "(?P<pateint>p)"], "Did you mean 'patient'"),
         ("{label}/{name}.png", ["--pattern", "("], "regular expression"),
-        ("{label}/{side}/{name}.png", [], "could be the folders"),
-        ("{name}.gif", [], "holds no PNG"),
+        ("{kind}/{side}/{name}.png", [], "is clearly the label"),
+        ("{name}.svs", [], "holds no PNG"),
     ],
 )
 def test_what_cannot_be_inferred_is_refused(study, layout, options, message):
-    arrange(study.add_column("side", lambda index: ["left", "right"][index % 2]), layout)
+    study.add_column("kind", lambda index: ["smooth", "rough"][index // 2 % 2])
+    arrange(study.add_column("side", lambda index: ["upper", "lower"][index % 2]), layout)
     assert message in refusal("init", "scans", *options) and not Path("scans.yaml").exists()
 
 
@@ -161,7 +162,8 @@ def test_split_folders_may_differ_in_depth_and_masks_may_start_at_the_folder(stu
     paths = arrange(study, "{split}/{under}{number}.png")
     save_image(Path("scans/outline.png"), np.ones((32, 32), np.uint8))
     cells = ({"label": row["label"], "patient": row["patient"], "mask": "outline.png"} for row in study.rows)
-    write_rows("sheet.csv", [{"path": path, **each} for path, each in zip(paths, cells, strict=True)])
+    write_rows("sheet.csv", [{"path": path, **row} for path, row in zip(paths, cells, strict=True)])
     cli("init", "scans", "--positive", "sick", "--sheet", "sheet.csv")
-    assert [row["split"] for row in read_rows("scans_manifest.csv")] == [row["split"] for row in study.rows]
+    splits = {row["path"]: row["split"] for row in read_rows("scans_manifest.csv")}
+    assert [splits[f"scans/{path}"] for path in paths] == [row["split"] for row in study.rows]
     cli("check", "scans.yaml")

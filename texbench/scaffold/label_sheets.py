@@ -1,143 +1,235 @@
-"""What an existing spreadsheet says about the images."""
+"""What spreadsheets say about the images."""
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from texbench.data.column_names import USUAL_TITLES
-from texbench.data.folders import files_under
-from texbench.data.manifest import image_file
-from texbench.data.sheets import SHEETS, Sheet, read_sheet
-from texbench.errors import UserError, listing, refuse
+from texbench.data.manifest import MASK_SEPARATOR, image_file
+from texbench.data.spellings import id_key, label_key
+from texbench.errors import UserError, listing, refuse, suggest
+from texbench.scaffold import patterns
+from texbench.scaffold.hints import Hints, Undecided
 from texbench.scaffold.inventory import ROLES, Inventory
-from texbench.scaffold.layouts import folder_levels
+from texbench.scaffold.joins import Join, join, narrow
+from texbench.scaffold.layouts import fill_dicom_patients
+from texbench.scaffold.sheet_forms import SIDE, LabelSheet, read_labels
+from texbench.scaffold.sheet_roles import label_columns, labels_in, patient_columns, titles_by_role
+from texbench.scaffold.words import is_id_title, split_in
 from texbench.text import folded
 
-
-def find_sheet(inventory: Inventory, named: Mapping[str, str]) -> Sheet | None:
-    """The folder's own label sheet, if it has one."""
-    sheets = []
-    for file in files_under(inventory.folder, SHEETS):
-        with suppress(UserError):
-            sheet = read_labels(file, named)
-            if any(map(sheet.has, _titles("label", named) + _titles("patient", named))):
-                sheets.append(sheet)
-    sheets = [each for each in sheets if folded(each.file.stem) == "manifest"] or sheets
-    if len(sheets) > 1:
-        files = listing(each.file.relative_to(inventory.folder) for each in sheets)
-        raise UserError(f"{inventory.folder}: {files} all look like label sheets. Choose one with --sheet FILE.")
-    return sheets[0] if sheets else None
+#: More are annotations of single images, and not label sheets.
+MOST_SHEETS = 30
 
 
-def read_labels(file: Path, named: Mapping[str, str]) -> Sheet:
-    titles = [title for role in ROLES for title in _titles(role, named)]
-    return read_sheet(
-        file, titles, "label sheet", "Name its columns, as in --column path=Photo --column label=Finding."
-    )
+@dataclass
+class Leads:
+    """What the sheets leave open."""
+
+    labels: list[Hints] = field(default_factory=list)
+    patients: list[Hints] = field(default_factory=list)
+    #: For each image's path: the slide, eye or other thing that its row is about, and that thing's source.
+    units: dict[str, str] = field(default_factory=dict)
+    unit_source: str = ""
+    sides: dict[str, str] = field(default_factory=dict)
 
 
-def apply_sheet(inventory: Inventory, sheet: Sheet, named: Mapping[str, str]) -> None:
-    """Join the sheet to the images by path; or by patient, if it has a row for each patient instead."""
-    titles = {role: title for role in ROLES if (title := _column_for(role, sheet, named))}
-    pairs, problems = _by_path(inventory, sheet, titles["path"]) if "path" in titles else ([], [])
-    # Beside patient ids, a `name` that is no image's is the patient's.
-    if "path" in titles and (pairs or folded(titles["path"]) != "name" or "patient" not in titles):
-        refuse(problems if sheet.rows else [f"{sheet.file}: it has no row under its header. Add one for each image."])
-    elif "patient" in titles:
-        pairs = _by_patient(inventory, sheet, titles["patient"])
-    else:
-        raise UserError(
-            f"{sheet.file}: none of its columns ({listing(filter(None, sheet.header))}) is known to name images. "
-            "Say which does with --column path=NAME."
-        )
-    if unlisted := sorted(set(range(len(inventory.rows))) - {image for image, _ in pairs}):
-        examples = listing((inventory.rows[image]["path"] for image in unlisted), 3)
-        inventory.notes.append(f"{len(unlisted)} images have no row in {sheet.file.name} and are left out: {examples}.")
-    inventory.rows = [dict(inventory.rows[image]) for image, _ in pairs]
-    for role, title in titles.items():
-        if role != "path" and inventory.sources.get(role) != "--pattern" and any(cells := sheet.column(title)):
-            values = [cells[row] for _, row in pairs]
-            if role == "mask":
-                values = [each and _mask_path(each, sheet, inventory.folder) for each in values]
-            inventory.fill(role, values, f"column {title!r} of {sheet.file.name}")
-    used = set(map(folded, [*titles.values(), *ROLES, ""]))
-    # The other columns come along, for `where`.
-    for position, title in enumerate(sheet.header):
-        if folded(title) not in used:
-            for image, (_, row) in zip(inventory.rows, pairs, strict=True):
-                image[title] = sheet.rows[row][position].strip()
-
-
-def _titles(role: str, named: Mapping[str, str]) -> list[str]:
-    return [named[role]] if role in named else USUAL_TITLES[role]
-
-
-def _column_for(role: str, sheet: Sheet, named: Mapping[str, str]) -> str | None:
-    if role in named:
-        sheet.column(named[role])
-    wanted = list(map(folded, _titles(role, named)))
-    taken = {folded(title) for other, title in named.items() if other != role}
-    found = [title for title in sheet.header if folded(title) in wanted and folded(title) not in taken]
-    found = [title for title in found if folded(title) == wanted[0]] or found
-    if len(found) > 1:
-        raise UserError(
-            f"{sheet.file}: {listing(map(repr, found))} could each be the {role}. Use --column {role}=NAME."
-        )
-    return found[0] if found else None
-
-
-def _by_path(inventory: Inventory, sheet: Sheet, title: str) -> tuple[list[tuple[int, int]], list[str]]:
-    """A cell may give an image's whole path or only its end, with or without the extension; or a longer path."""
-    by_ending, by_path = defaultdict(list), {}
-    for image, row in enumerate(inventory.rows):
-        path = PurePosixPath(folded(row["path"]))
-        by_path[path.parts] = [image]
-        for parts in (path.parts, path.with_suffix("").parts):
-            for start in range(len(parts)):
-                by_ending[parts[start:]].append(image)
-    pairs, problems = [], []
-    for index, cell in enumerate(sheet.column(title)):
-        parts = PurePosixPath(folded(cell).replace("\\", "/")).parts
-        longer = (by_path[parts[start:]] for start in range(len(parts)) if parts[start:] in by_path)
-        images = by_path.get(parts) or by_ending.get(parts) or next(longer, [])
-        if len(images) == 1:
-            pairs.append((images[0], index))
-        elif images:
-            matches = listing(inventory.rows[image]["path"] for image in images)
-            problems.append(f"{sheet.place(index)}: {cell!r} could be {matches}. Add its folder or extension.")
-        else:
-            problems.append(
-                f"{sheet.place(index)}: no image under {inventory.folder} is called {cell!r}. "
-                "Correct or remove the row, or name another column with --column path=NAME."
-            )
-    return pairs, problems
-
-
-def _by_patient(inventory: Inventory, sheet: Sheet, title: str) -> list[tuple[int, int]]:
-    row_of: dict[str, int] = {}
-    for index, patient in enumerate(sheet.column(title)):
-        if row_of.setdefault(folded(patient), index) != index:
+def apply_sheets(inventory: Inventory) -> Leads:
+    """Sheets may each list some of the images, or each give some of the roles. They may not disagree."""
+    hints, leads = inventory.hints, Leads()
+    sheets = [read_labels(file, hints) for file in hints.sheets] or _own_sheets(inventory)
+    _require_named_columns(inventory, sheets)
+    waiting = [sheet for sheet in sheets if not _apply(inventory, sheet, sheets, leads)]
+    # A sheet of patients may need the ids that another sheet, or the DICOM headers, give.
+    if any(map(_is_meant, waiting)) or (waiting and hints.sheets):
+        if inventory.lacks("patient"):
+            fill_dicom_patients(inventory)
+        waiting = [sheet for sheet in waiting if not _apply(inventory, sheet, sheets, leads)]
+    for sheet in waiting:
+        if hints.sheets or (len(waiting) == len(sheets) and _is_meant(sheet)):
             raise UserError(
-                f"{sheet.place(index)}: patient {patient} has a second row, and no column is known to name images. "
-                f"Say which does with --column path=NAME (it has {listing(filter(None, sheet.header))})."
+                f"{sheet.file}: none of its columns ({listing(sheet.columns)}) matches the images' names or folders, "
+                f"such as {inventory.paths[0]}. Say which should with --column path=NAME, or where the paths hold "
+                "the patient with --pattern" + ("." if hints.sheets else "; or leave the sheet out with --exclude.")
             )
-    known = [[row["patient"] for row in inventory.rows]] if "patient" in inventory.sources else folder_levels(inventory)
-    joins = (
-        [(image, row_of[folded(name)]) for image, name in enumerate(each) if folded(name) in row_of] for each in known
+    if waiting:
+        inventory.notes.append(f"{listing(sheet.file.name for sheet in waiting)}: not used, as no column names images.")
+    if inventory.sources.get("label", patterns.SOURCE) != patterns.SOURCE:
+        files = listing(sheet.file.name for sheet in sheets if sheet not in waiting)
+        inventory.leave_out(lambda row: "label" not in row, f"have no row in {files}")
+        inventory.leave_out(lambda row: not row["label"], f"have no label, or several, in {files}")
+    return leads
+
+
+def _own_sheets(inventory: Inventory) -> list[LabelSheet]:
+    files = [inventory.folder / path for path in inventory.contents.sheets]
+    if len(files) > MOST_SHEETS:
+        files = [file for file in files if file.suffix.lower() != ".txt"][:MOST_SHEETS]
+    sheets = []
+    for file in [file for file in files if folded(file.stem) == "manifest"] or files:
+        try:
+            sheets.append(read_labels(file, inventory.hints))
+        except UserError as error:
+            if file.suffix.lower() != ".txt":
+                inventory.notes.append(f"A sheet is not used. {error.problems[0]}")
+    return sheets
+
+
+def _is_meant(sheet: LabelSheet) -> bool:
+    """Whether a sheet that was merely found looks like a label sheet."""
+    with suppress(Undecided):
+        roles = titles_by_role(sheet, Hints())
+        return "patient" in roles or {"path", "label"} <= set(roles)
+    return True
+
+
+def _require_named_columns(inventory: Inventory, sheets: list[LabelSheet]) -> None:
+    named = [title for role in ROLES for title in inventory.hints.titles(role)]
+    if named and not sheets:
+        raise UserError(f"--column: no sheet under {inventory.folder} has such columns. Name one with --sheet FILE.")
+    titles = dict.fromkeys(title for sheet in sheets for title in sheet.columns)
+    advice = "" if all(sheet.has_header for sheet in sheets) else " Without a header, columns go by their numbers."
+    refuse(
+        f"{listing(sheet.file for sheet in sheets)}: there is no column {name!r}. {suggest(name, titles)}{advice}"
+        for name in named
+        if not any(sheet.title(name) for sheet in sheets)
     )
-    if not (pairs := max(joins, key=len, default=[])):
-        raise UserError(
-            f"{sheet.file}: its patients match no folder names. Name its column of images with --column path=NAME, "
-            "or say where file names hold the patient with --pattern '(?P<patient>[^_]+)_'."
+
+
+def _apply(inventory: Inventory, sheet: LabelSheet, sheets: list[LabelSheet], leads: Leads) -> bool:
+    """Whether the sheet is about these images."""
+    hints = inventory.hints
+    roles = titles_by_role(sheet, hints)
+    free = [title for title in sheet.columns if not any(title in titles for titles in roles.values())]
+    keys = [title for role in ("path", "frame", "case", "patient") for title in roles.get(role, [])]
+    if hints.titles("path") and "path" in roles:
+        found = join(inventory, sheet, keys[0], [], [])
+    else:
+        found = join(inventory, sheet, keys[0] if "path" in roles else None, keys, free)
+    if not found:
+        return False
+    free = [title for title in free if title != found.title]
+    narrow(found, inventory, sheet, [title for title in sheet.columns if title != found.title])
+    if "label" not in roles and not hints.titles("label"):
+        candidates = label_columns(sheet, free)
+        is_plain = len(candidates) == 1 and (len(candidates[0]) > 1 or not sheet.has_header or SIDE in sheet.columns)
+        if is_plain and inventory.sources.get("label") != patterns.SOURCE:
+            roles["label"] = candidates[0]
+        else:
+            leads.labels += [hints.with_columns("label", *titles) for titles in candidates]
+    if "patient" not in roles:
+        ids = patient_columns(sheet, [*roles.get("case", []), *free], found.rows)
+        leads.patients += [hints.with_columns("patient", title) for title in ids]
+    sheet.refuse_faults([found.title], range(len(sheet.numbers)))
+    sheet.refuse_faults([title for titles in roles.values() for title in titles], sorted(found.rows))
+    try:
+        _fill_roles(inventory, sheet, found, roles, len(sheets) > 1)
+    except _Disagreement as error:
+        raise Undecided(str(error), [replace(hints, sheets=(sheet.file,)) for sheet in sheets]) from None
+    _carry_columns(inventory, sheet, found, [title for title in sheet.columns if title in free or title == found.title])
+    _record_units(inventory, sheet, found, leads)
+    used = {sheet.numbers[row] for row in found.rows}
+    key_of_row = dict(zip(sheet.numbers, sheet.columns[found.title], strict=True))
+    if missing := [cell or "(empty)" for number, cell in key_of_row.items() if number not in used]:
+        inventory.notes.append(f"{len(missing)} rows of {sheet.file.name} have no image here: {listing(missing, 3)}.")
+    if found.keys:
+        example = next(iter(found.rows_of))
+        inventory.notes.append(
+            f"{sheet.file.name} is joined by its column {found.title!r}: {len(found.rows)} rows go to "
+            f"{len(found.rows_of)} images, such as {found.keys[example]} to {inventory.paths[example]}."
         )
-    return pairs
+    return True
 
 
-def _mask_path(cell: str, sheet: Sheet, folder: Path) -> str:
+class _Disagreement(Exception):
+    """Two sheets give one image different values."""
+
+
+def _fill_roles(
+    inventory: Inventory, sheet: LabelSheet, found: Join, roles: dict[str, list[str]], is_one_of_several: bool
+) -> None:
+    columns = {}
+    for role, titles in roles.items():
+        if role != "path" and inventory.sources.get(role) != patterns.SOURCE:
+            cells = labels_in(sheet, titles) if role == "label" else sheet.columns[titles[0]]
+            columns[role] = (
+                cells,
+                f"column{'s' if titles[1:] else ''} {listing(map(repr, titles))} of {sheet.file.name}",
+            )
+    has_split = (
+        "split" in roles or inventory.hints.ignores("split") or inventory.sources.get("split") == patterns.SOURCE
+    )
+    if is_one_of_several and "label" in columns and not has_split and (split := split_in(sheet.file.stem)):
+        columns["split"] = [split] * len(sheet.numbers), f"the name of {sheet.file.name}"
+    for role, (cells, source) in columns.items():
+        key = label_key if role == "label" else id_key
+        for image, rows in found.rows_of.items():
+            row, values = inventory.rows[image], list(dict.fromkeys(cells[index] for index in rows if cells[index]))
+            if role == "mask":
+                values = [MASK_SEPARATOR.join(path for cell in values for path in _mask_paths(cell, sheet, inventory))]
+            if len(values) > 1 and len(set(map(key, values))) > 1:
+                numbers = listing(dict.fromkeys(sheet.numbers[index] for index in rows))
+                raise UserError(
+                    f"{sheet.file}: row {numbers} gives {row['path']} more than one {role} ({listing(values)}). Keep "
+                    "one, or name a column that tells the images apart with --column path=NAME."
+                )
+            value, earlier = values[0] if values else "", row.get(role, "")
+            if value and earlier and key(value) != key(earlier):
+                raise _Disagreement(
+                    f"{row['path']}: its {role} is {value!r} by {source}, but {earlier!r} by "
+                    f"{inventory.sources[role]}. Choose the sheets with --sheet FILE."
+                )
+            row[role] = value or earlier
+        inventory.sources[role] = f"{inventory.sources[role]} and {source}" if role in inventory.sources else source
+    for role in set(inventory.sources) - {"label"}:
+        for row in inventory.rows:
+            row.setdefault(role, "")
+
+
+def _carry_columns(inventory: Inventory, sheet: LabelSheet, found: Join, titles: list[str]) -> None:
+    """The other columns come along, for `where`."""
+    for title in titles:
+        if folded(title) not in ROLES and (title != found.title or found.keys):
+            cells, name = sheet.columns[title], f"column {title}" if title.isdigit() else title
+            for image, rows in found.rows_of.items():
+                inventory.rows[image].setdefault(name, cells[rows[0]])
+
+
+def _record_units(inventory: Inventory, sheet: LabelSheet, found: Join, leads: Leads) -> None:
+    """Images that share a row are of one patient, whatever else is known."""
+    is_wide = len(set(sheet.numbers)) < len(sheet.numbers)
+    ids = next((title for title in sheet.columns if is_id_title(title) and title != found.title), None)
+    for image, (row, *_) in found.rows_of.items():
+        path = inventory.rows[image]["path"]
+        if found.keys:
+            leads.units[path], leads.unit_source = sheet.columns[found.title][row], f"column {found.title!r}"
+        elif is_wide and ids:
+            leads.units[path], leads.unit_source = sheet.columns[ids][row], f"column {ids!r}"
+        elif is_wide:
+            leads.units[path], leads.unit_source = f"{sheet.file.stem} row {sheet.numbers[row]}", "the sheet's rows"
+        if SIDE in sheet.columns:
+            leads.sides[path] = sheet.columns[SIDE][row]
+
+
+def fill_cases(inventory: Inventory, leads: Leads) -> None:
+    """Where a patient's eyes or slides have labels of their own, each is a case."""
+    labels = defaultdict(set)
+    for row in inventory.rows:
+        labels[row["patient"]].add(label_key(row["label"]))
+    if not inventory.lacks("case") or all(len(found) == 1 for found in labels.values()):
+        return
+    if all(leads.sides.get(path) for path in inventory.paths):
+        inventory.fill("case", [f"{row['patient']} {leads.sides[row['path']]}" for row in inventory.rows], "the side")
+    elif all(map(leads.units.get, inventory.paths)) and len(set(leads.units.values())) > len(labels):
+        inventory.fill("case", [leads.units[path] for path in inventory.paths], leads.unit_source)
+
+
+def _mask_paths(cell: str, sheet: LabelSheet, inventory: Inventory) -> list[str]:
     """From the folder. A sheet's paths may start at the sheet, or at the folder."""
-    folder = folder.absolute()
-    files = [image_file(start, cell).image for start in (sheet.file.parent.absolute(), folder)]
-    file = next(filter(os.path.exists, files), files[0])
-    return (file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix()
+    folder, paths = inventory.folder.absolute(), []
+    for name in cell.split(MASK_SEPARATOR):
+        files = [image_file(start, name.strip()).image for start in (sheet.file.parent.absolute(), folder)]
+        file: Path = next(filter(os.path.exists, files), files[0])
+        paths.append((file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix())
+    return paths

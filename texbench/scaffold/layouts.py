@@ -1,126 +1,187 @@
-"""What the names of folders and files say about the images."""
+"""Filling the roles that are still unknown from the names of folders and files, or asking where that is not clear."""
 
 import re
 from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from glob import escape
 from pathlib import PurePosixPath
 
-from texbench.errors import UserError, listing, refuse, suggest
+from texbench.data.folders import holds_dicom
+from texbench.errors import UserError, listing
+from texbench.experiment.checks import MOST_CLASSES
+from texbench.images.dicom import patient_id_in
+from texbench.scaffold import patterns
+from texbench.scaffold.companions import folders_beside_images
+from texbench.scaffold.hints import Hints, Undecided
 from texbench.scaffold.inventory import Inventory
+from texbench.scaffold.label_parts import MOST_USUAL_CLASSES, clear_labels, diagnoses_in, label_candidates, markers_in
+from texbench.scaffold.parts import Part, count_of, groups_of, lies_within, spread
+from texbench.scaffold.patient_parts import MOST_GROUPS, Evidence, clear_patients, patient_candidates
+from texbench.scaffold.words import SPLITS, VALIDATION, split_in
 from texbench.text import folded
 
-PATTERN_ROLES = ("label", "patient", "frame", "split")
-VALIDATION_SPLITS = ("val", "valid", "validation")
-_SPLITS = {"train", "training", "test", "testing", *VALIDATION_SPLITS}
-_MOST_CLASS_FOLDERS = 12
-#: Fewer folders that each hold several classes are more likely sides, views or grades than patients.
-_FEWEST_MIXED_PATIENTS = 6
-_HOW = r"Say where they are with --sheet FILE, or with --pattern such as '(?P<label>[^/]+)/(?P<patient>[^_]+)_'."
-
-Level = list[str]
+_MOST_STRAYS = 5
+_FILES_SNIFFED = 20
 
 
-def apply_pattern(inventory: Inventory, pattern: str) -> None:
-    try:
-        expression = re.compile(pattern)
-    except re.error as error:
-        raise UserError(f"--pattern {pattern}: {error}. Write a regular expression, in single quotes.") from None
-    if not expression.groupindex:
-        raise UserError(f"--pattern {pattern}: it has no named group. Add one such as (?P<patient>[^_]+).")
-    refuse(
-        f"--pattern: the group {name!r} has no meaning. {suggest(name, PATTERN_ROLES)}"
-        for name in expression.groupindex
-        if name not in PATTERN_ROLES
-    )
-    paths = [row["path"] for row in inventory.rows]
-    # On the name alone where that will do, so that `[^_]+` cannot run on into the folders.
-    names = [path.rpartition("/")[2] for path in paths]
-    matches = [expression.search(each) for each in (names if any(map(expression.search, names)) else paths)]
-    refuse(
-        f"{inventory.folder / path}: --pattern does not find {listing(expression.groupindex)} in it. "
-        "Widen the pattern, or move the file."
-        for path, match in zip(paths, matches, strict=True)
-        if not (match and all(match.groupdict().values()))
-    )
-    for role in expression.groupindex:
-        inventory.fill(role, [match[role] for match in matches if match], "--pattern")
-
-
-def _all_levels(inventory: Inventory) -> list[Level]:
-    """Each image's folder at each depth at which images differ."""
-    folders = [PurePosixPath(row["path"]).parent.parts for row in inventory.rows]
-    if len({len(each) for each in folders}) > 1:
-        return []
-    return [[*level] for level in zip(*folders, strict=True) if len(set(level)) > 1]
-
-
-def folder_levels(inventory: Inventory) -> list[Level]:
-    """The levels of folders that no known role explains."""
-    known = [[row[role] for row in inventory.rows] for role in inventory.sources]
-    return [level for level in _all_levels(inventory) if level not in known]
-
-
-def apply_folders(inventory: Inventory) -> None:
-    """Fill in the roles that are still unknown. Folders are taken for patients only beside class folders."""
-    _fill_splits(inventory)
-    levels = [level for level in folder_levels(inventory) if not set(map(folded, level)) <= _SPLITS]
-    levels.sort(key=lambda level: len(set(level)))
-    if "label" not in inventory.sources:
-        _fill_labels(inventory, levels)
-    labels = [folded(row["label"]) for row in inventory.rows]
-    others = [level for level in levels if not _group_alike(level, labels)]
-    if not any(_group_alike(level, labels) for level in _all_levels(inventory)):
-        if others and len(set(others[0])) <= _MOST_CLASS_FOLDERS:
-            inventory.notes.append(
-                f"The folders {listing(sorted(set(others[0])))} do not follow the labels, and are not used. If they "
-                "are the classes, delete both files and run init with --pattern '(?P<label>[^/]+)/'."
-            )
-    elif len(others) == 1 and "patient" not in inventory.sources and _could_be_patients(others[0], labels):
-        inventory.fill("patient", others[0], "folder names")
-        if mixed := _with_several(others[0], labels):
-            inventory.notes.append(
-                f"The patient folders {listing(mixed)} occur with more than one class, and each name is taken to "
-                "be one person. If the folders are not patients, or are different people, correct the manifest."
-            )
-
-
-def _fill_splits(inventory: Inventory) -> None:
-    folders = (PurePosixPath(row["path"]).parent.parts for row in inventory.rows)
-    splits = [next((part for part in reversed(each) if folded(part) in _SPLITS), "") for each in folders]
-    if "split" in inventory.sources or len(set(splits)) < 2:
+def fill_splits(inventory: Inventory) -> None:
+    if inventory.lacks("split"):
+        folders = [path.rpartition("/")[0] for path in inventory.paths]
+        split_of = _folder_splits(set(folders))
+        if len(set(split_of.values())) > 1:
+            inventory.fill("split", [split_of[folder] for folder in folders], "folder names")
+    if "split" not in inventory.sources:
         return
-    inventory.fill("split", splits, "folder names")
-    if "" in splits:
-        inventory.notes.append("Some images are in no train or test folder. Fill in their `split` in the manifest.")
+    if "" in inventory.column("split"):
+        inventory.notes.append("Some images are in neither train nor test. Fill in their `split` in the manifest.")
+    if tuning := [row for row in inventory.rows if folded(row["split"]) in VALIDATION]:
+        inventory.notes.append(f"{len(tuning)} validation images count as train: texbench tunes within the train rows.")
+        for row in tuning:
+            row["split"] = "train"
 
 
-def _fill_labels(inventory: Inventory, levels: list[Level]) -> None:
-    """From the level with the fewest names."""
-    if not 1 <= len(levels) <= 2 or len(set(levels[0])) > _MOST_CLASS_FOLDERS:
-        raise UserError(f"{inventory.folder}: {_obstacle(inventory, levels)}, so the labels are unknown. {_HOW}")
-    if len(levels) == 2 and not _could_be_patients(levels[1], levels[0]):
-        first, second = (listing(sorted(set(level))) for level in levels)
-        raise UserError(f"{inventory.folder}: the labels could be the folders {first}, or else {second}. {_HOW}")
-    inventory.fill("label", levels[0], "folder names")
+def _folder_splits(folders: set[str]) -> dict[str, str]:
+    """A name such as `test_images` counts only if the rest have such names too: `smear_test` is no split."""
+    steps = {folder: folder.split("/")[::-1] for folder in folders}
+    exact = {folder: next((name for name in steps[folder] if folded(name) in SPLITS), "") for folder in folders}
+    loose = {folder: exact[folder] or next(filter(None, map(split_in, steps[folder])), "") for folder in folders}
+    return loose if all(loose.values()) else exact
 
 
-def _could_be_patients(level: Level, labels: Level) -> bool:
-    return len(set(level)) >= _FEWEST_MIXED_PATIENTS or not _with_several(level, labels)
+def fill_labels(inventory: Inventory, columns: list[Hints], has_named_sheet: bool) -> None:
+    """`columns` are the choices that sheets offer. Beside those of a sheet that the user named, only diagnoses do."""
+    hints, strays = inventory.hints, _strays(inventory)
+    inventory.leave_out(lambda row: row["path"] in strays, "lie above the folders of the others")
+    candidates = label_candidates(inventory.paths)
+    best, beside = clear_labels(candidates), folders_beside_images(inventory)
+    if best and not beside and (diagnoses_in(best) or not (columns and has_named_sheet)):
+        inventory.fill("label", best.values, best.source)
+        return
+    choices = list(columns)
+    hints = replace(hints, excluded=(*hints.excluded, *map(escape, strays)))
+    if beside:
+        choices.append(replace(hints, excluded=(*hints.excluded, *map(escape, beside))))
+    by_part = [hints.with_pattern(part.pattern("label")) for part in candidates]
+    by_marker = [
+        replace(hints.with_pattern(pattern), positive=hints.positive or word)
+        for word, pattern in markers_in(inventory.paths)
+    ]
+    choices += by_part + by_marker if candidates and diagnoses_in(candidates[0]) else by_marker + by_part
+    examples = listing(dict.fromkeys([inventory.paths[0], inventory.paths[-1]]))
+    raise Undecided(
+        f"{inventory.folder}: no folder, part of a name or column is clearly the label (its images are named like "
+        f"{examples}). Say where the labels are with --sheet FILE, --column label=NAME or --pattern.",
+        choices,
+    )
 
 
-def _with_several(names: Level, labels: Level) -> list[str]:
-    """The names that occur with more than one label."""
-    counts = Counter(name for name, _ in dict.fromkeys(zip(names, labels, strict=True)))
-    return [name for name, count in counts.items() if count > 1]
+def _strays(inventory: Inventory) -> list[str]:
+    """A few pictures, such as a logo or an overview, that lie above all class folders."""
+    folders = Counter(path.rpartition("/")[0] for path in inventory.paths)
+    top = min(folders, key=len)
+    is_above = all(PurePosixPath(folder).is_relative_to(top) for folder in folders)
+    if is_above and len(folders) > 2 and folders[top] <= min(_MOST_STRAYS, len(inventory.rows) / 10):
+        return [path for path in inventory.paths if path.rpartition("/")[0] == top]
+    return []
 
 
-def _group_alike(one: Level, other: Level) -> bool:
-    return not _with_several(one, other) and not _with_several(other, one)
+def question_labels(inventory: Inventory) -> None:
+    classes, source, hints = inventory.classes, inventory.sources["label"], inventory.hints
+    is_pattern = source == patterns.SOURCE
+    are_ids = len(classes) > 2 * MOST_USUAL_CLASSES and all(re.search(r"\d{2}|\d$", name) for name in classes)
+    if len(classes) > MOST_CLASSES or (is_pattern and are_ids):
+        others = replace(hints, patterns=patterns.without_role(hints.patterns, "label"))
+        raise Undecided(
+            f"{inventory.folder}: {source} gives {len(classes)} classes for {len(inventory.rows)} images "
+            f"({listing(classes, 3)}), which look more like ids. Say again where the labels are.",
+            [others] if is_pattern else [],
+        )
+    if source.startswith("column"):
+        labels = groups_of(inventory.column("label"))
+        folders = clear_labels(label_candidates(inventory.paths))
+        if folders and folders.place == "folder" and not lies_within(labels, folders.groups):
+            _note_unused_folders(inventory, folders)
 
 
-def _obstacle(inventory: Inventory, levels: list[Level]) -> str:
-    by_depth = {row["path"].count("/"): row["path"] for row in inventory.rows}
-    if len(by_depth) > 1:
-        return f"its images lie at different depths, such as {by_depth[min(by_depth)]} and {by_depth[max(by_depth)]}"
-    if len(levels) > 2:
-        return f"it has {len(levels)} levels of folders, as in {inventory.rows[0]['path']}"
-    return f"its {len(set(levels[0]))} folders are too many for classes" if levels else "it has no class folders"
+def _note_unused_folders(inventory: Inventory, folders: Part) -> None:
+    if not any(inventory.column(role) == folders.values for role in inventory.sources):
+        inventory.notes.append(
+            f"The folders {listing(sorted(folders.distinct))} do not follow the labels, and are not used. If they "
+            f"are the classes, delete both files and run init with --pattern '{folders.pattern('label')}'."
+        )
+
+
+def fill_patients(inventory: Inventory, columns: list[Hints]) -> None:
+    """From patient folders, or else DICOM headers, or else file names. `columns` are the choices that sheets offer."""
+    hints, candidates = inventory.hints, _patient_candidates(inventory)
+    best = clear_patients(candidates)
+    if not (best and best.place == "folder") and fill_dicom_patients(inventory):
+        return
+    if best and (candidates[best] == Evidence.NAMED or not columns):
+        inventory.fill("patient", best.values, best.source)
+        _note_mixed_patients(inventory)
+        return
+    choices = columns + [hints.with_pattern(part.pattern("patient")) for part in candidates]
+    is_likely = columns or any(evidence > Evidence.SOME for evidence in candidates.values())
+    if choices and (is_likely or not hints.independent):
+        raise Undecided(
+            f"{inventory.folder}: it is not clear what tells the patients apart, and a score without them may not "
+            "hold on new patients. Say it with --pattern or --column patient=NAME; or, if nothing does, with "
+            "--column patient=none.",
+            [*choices[:3], replace(hints.with_columns("patient", "none"), independent=True)],
+        )
+
+
+def fill_dicom_patients(inventory: Inventory) -> bool:
+    """Whether the headers tell patients apart. Anonymisers often give everyone one id."""
+    paths = inventory.paths
+    if not any(holds_dicom(inventory.folder / path) for path in spread(paths, _FILES_SNIFFED)):
+        return False
+    ids = [""] * len(paths)
+    for index, path in enumerate(paths):
+        # `check` and `run` report unreadable images, all together.
+        with suppress(UserError):
+            ids[index] = patient_id_in(inventory.folder / path)
+    if len(set(ids) - {""}) < 2:
+        return False
+    inventory.fill("patient", ids, "DICOM's PatientID")
+    return True
+
+
+def question_patients(inventory: Inventory) -> None:
+    """A pattern that catches a tile's own number makes each tile a patient, and the score too good."""
+    hints, ids = inventory.hints, groups_of(inventory.column("patient"))
+    if inventory.sources["patient"] != patterns.SOURCE:
+        return
+    candidates = _patient_candidates(inventory)
+    better = [
+        part
+        for part, evidence in candidates.items()
+        if evidence >= Evidence.COUNTS and not lies_within(part.groups, ids) and part.count <= MOST_GROUPS * len(ids)
+    ]
+    is_candidate = any((part.groups == ids).all() for part in candidates)
+    is_sparse = count_of(ids) > MOST_GROUPS * len(ids)
+    counts = f"--pattern gives {count_of(ids)} patients for {len(ids)} images"
+    if better and (is_sparse or not is_candidate) and not hints.independent:
+        others = replace(hints, patterns=patterns.without_role(hints.patterns, "patient"))
+        raise Undecided(
+            f"{inventory.folder}: {counts}, and divides groups that look more like patients "
+            f"({listing(better[0].distinct, 3)}). If the pattern is right all the same, add --independent.",
+            [others.with_pattern(part.pattern("patient")) for part in better],
+        )
+    if is_sparse:
+        inventory.notes.append(f"{counts}. Check that it finds the person, and not the image's own number.")
+
+
+def _patient_candidates(inventory: Inventory) -> dict[Part, Evidence]:
+    return patient_candidates(inventory.paths, inventory.column("label"), inventory.column("split"))
+
+
+def _note_mixed_patients(inventory: Inventory) -> None:
+    pairs = dict.fromkeys(zip(inventory.column("patient"), map(folded, inventory.column("label")), strict=True))
+    if mixed := [name for name, count in Counter(name for name, _ in pairs).items() if count > 1]:
+        inventory.notes.append(
+            f"The patients {listing(mixed, 3)} occur with more than one class, and each name is taken to be one "
+            "person. If they are not patients, or are different people, correct the manifest."
+        )

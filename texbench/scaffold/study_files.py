@@ -3,26 +3,22 @@
 import json
 import os
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from texbench.data.manifest import usual_spellings
+from texbench.data.manifest import MASK_SEPARATOR
+from texbench.data.spellings import id_key, label_key
 from texbench.errors import UserError, listing, refuse, suggest
 from texbench.files import csv_bytes, write_file
-from texbench.images.field_of_view import field_and_surround
-from texbench.images.files import ImageFile
-from texbench.images.picture import Picture
-from texbench.scaffold.inventory import ROLES, Inventory, take_inventory
-from texbench.scaffold.label_sheets import apply_sheet, find_sheet, read_labels
-from texbench.scaffold.layouts import VALIDATION_SPLITS, apply_folders, apply_pattern
+from texbench.scaffold.hints import Hints
+from texbench.scaffold.image_settings import settings_for
+from texbench.scaffold.inference import read_folder
+from texbench.scaffold.inventory import ROLES, Inventory
+from texbench.scaffold.words import HEALTHY
 from texbench.shipped import CONFIGS, EXPECTED
-from texbench.text import folded
 
-_IMAGES_SAMPLED = 8
-_HEALTHY = re.compile(r"normal|controls?|healthy|benign|neg(ative)?|no|false|0|.+-|no[n_ -].+")
 _DEFAULTS = """
   # where: {Quality: {min: 5}}        # keep only some rows of the manifest
   # labels: {sick: [3A, 3B], well: 0} # merge labels into classes
@@ -37,17 +33,6 @@ classifier: knn                       # or svm, or [knn, svm]
 
 
 @dataclass(frozen=True)
-class Hints:
-    """What the user has said about the folder."""
-
-    pattern: str | None = None
-    sheet: Path | None = None
-    columns: Mapping[str, str] = field(default_factory=dict)
-    positive: str | None = None
-    independent: bool = False
-
-
-@dataclass(frozen=True)
 class Scaffold:
     config: Path
     written: list[Path]
@@ -57,7 +42,7 @@ class Scaffold:
 
 
 def write_example(name: str, out: Path) -> Scaffold:
-    names = sorted(each.stem for each in CONFIGS.glob("*.yaml"))
+    names = sorted(file.stem for file in CONFIGS.glob("*.yaml"))
     if (name := name.removesuffix(".yaml")) not in names:
         raise UserError(f"--example {name}: there is no such example. {suggest(name, names)}")
     config, expected = out / f"{name}.yaml", out / f"{name}_expected.csv"
@@ -71,102 +56,93 @@ def write_study(folder: Path, out: Path, hints: Hints) -> Scaffold:
     name = re.sub(r"[^\w.-]+", "_", folder.resolve().name).strip("._-")[:80] or "study"
     config, manifest = out / f"{name}.yaml", out / f"{name}_manifest.csv"
     _refuse_existing([config, manifest])
-    inventory = _inferred(folder, hints)
-    classes = sorted(usual_spellings(row["label"] for row in inventory.rows if row["label"]).values())
-    positive, has_ids, dark = _positive(classes, hints), "patient" in inventory.sources, _has_dark_surround(inventory)
-    if has_ids and hints.independent:
-        raise UserError(f"--independent: there are patient ids, from {inventory.sources['patient']}. Leave it out.")
-    lines, missing = [f"manifest: {_quoted(manifest.name)}"], []
+    inventory = read_folder(folder, hints, out)
+    inferred = [f"{len(inventory.rows)} images under {folder}", *inventory.described()]
+    classes, positive = inventory.classes, _positive(inventory.classes, hints)
+    dataset, top_level, missing = [f"manifest: {_quoted(manifest.name)}"], list[str](), []
     if positive:
-        lines.append(f"positive: {_quoted(positive)}  # the class that sensitivity refers to")
+        dataset.append(f"positive: {_quoted(positive)}  # the class that sensitivity refers to")
+        inferred.append(f"positive class: {positive}")
     elif len(classes) == 2:
-        lines.append(
+        dataset.append(
             f"# positive: {_quoted(classes[0])}  # or {_quoted(classes[1])}: the class that sensitivity refers to"
         )
-        missing.append(f"Say which of {listing(classes)} is the positive class: set `positive` in {config}.")
-    if not has_ids:
-        lines.append(
-            f"{'' if hints.independent else '# '}independent: true  # only if every image is of another patient"
+        missing.append(
+            f"Say which of {listing(classes)} is the positive class: set `positive` in {config}, "
+            "or run with --positive LABEL."
         )
-    if not (has_ids or hints.independent):
+    if "patient" in inventory.sources:
+        missing += _settle_patients(inventory, manifest)
+    elif hints.independent:
+        dataset.append("independent: true  # only if every image is of another patient")
+    else:
+        dataset.append("# independent: true  # only if every image is of another patient")
         missing.append(
             f"No patient ids were found, and a score without them may not hold on new patients. Fill in the "
             f"`patient` column of {manifest}; or delete both files and run init with --pattern or --column "
             f"patient=NAME. If every image is of another patient, set `independent: true` in {config}."
         )
-    if dark:
-        lines.append("mask: fov  # keeps the dark surround, which can give the class away, out of the features")
-        inventory.notes.append("The images have a dark surround, so the config proposes `mask: fov`.")
-    text = f"# Run with: texbench run {config.name}\ndataset:\n" + "\n".join(f"  {line}" for line in lines) + _DEFAULTS
-    columns = list(
-        dict.fromkeys([*ROLES[:3], *(role for role in ROLES if role in inventory.sources), *inventory.rows[0]])
-    )
-    start = PurePosixPath(_relative(folder, out))
-    rows = (
-        row | {role: str(start / row[role]) for role in ("path", "mask") if row.get(role)} for row in inventory.rows
-    )
-    table = csv_bytes([columns, *([row.get(name, "") for name in columns] for row in rows)])
+    if shared := _patients_in_both_splits(inventory):
+        dataset.append("columns: {split: none}  # train and test share patients")
+        inventory.notes.append(
+            f"{len(shared)} patients are in both train and test ({listing(shared, 3)}), so that split would flatter "
+            "the score. The config ignores it, and all images are validated patient by patient."
+        )
+    for setting in settings_for(inventory):
+        line = f"{setting.key}: {setting.value}"
+        (top_level if setting.key == "channels" else dataset).append(f"{line}  # {setting.reason}")
+        inventory.notes.append(f"The config has `{line}`: {setting.reason}.")
+    lines = [f"# Run with: texbench run {config.name}", "dataset:", *(f"  {line}" for line in dataset)]
+    keys = tuple(f"  # {line.partition(':')[0]}:" for line in dataset)
+    lines += [line for line in _DEFAULTS.strip("\n").split("\n") if not line.startswith(keys)]
+    text = "".join(f"{line}\n" for line in lines + top_level)
+    table = csv_bytes(_manifest_rows(inventory, _relative(folder, out)))
     written = _write_new({manifest: table, config: text.encode(errors="backslashreplace")})
-    return Scaffold(config, written, [*_described(inventory, positive), *inventory.notes], missing)
+    return Scaffold(config, written, inferred + inventory.notes, missing)
 
 
-def _inferred(folder: Path, hints: Hints) -> Inventory:
-    refuse(f"--column {role}: no such role. {suggest(role, ROLES)}" for role in hints.columns if role not in ROLES)
-    inventory = take_inventory(folder)
-    if hints.pattern:
-        apply_pattern(inventory, hints.pattern)
-    if sheet := read_labels(hints.sheet, hints.columns) if hints.sheet else find_sheet(inventory, hints.columns):
-        apply_sheet(inventory, sheet, hints.columns)
-    elif hints.columns:
-        raise UserError(f"--column: no sheet under {folder} has such columns. Name the sheet with --sheet FILE.")
-    try:
-        apply_folders(inventory)
-    except UserError:
-        if sheet is None:
-            raise
-        raise UserError(
-            f"{sheet.file}: none of its columns ({listing(filter(None, sheet.header))}) is known to hold labels. "
-            "Say which does with --column label=NAME."
-        ) from None
-    if tuning := [row for row in inventory.rows if folded(row.get("split", "")) in VALIDATION_SPLITS]:
-        inventory.notes.append(f"{len(tuning)} validation images count as train: texbench tunes within the train rows.")
-        for row in tuning:
-            row["split"] = "train"
-    return inventory
+def _manifest_rows(inventory: Inventory, start: str) -> Iterator[list[str]]:
+    prefix = "" if start == "." else f"{start.rstrip('/')}/"
+    roles = [role for role in ROLES if role in ROLES[:3] or role in inventory.sources]
+    columns = list(dict.fromkeys([*roles, *(title for row in inventory.rows for title in row)]))
+    yield columns
+    for row in inventory.rows:
+        cells = row | {"path": prefix + row["path"]}
+        if row.get("mask"):
+            masks = row["mask"].split(MASK_SEPARATOR)
+            cells["mask"] = MASK_SEPARATOR.join(mask if Path(mask).is_absolute() else prefix + mask for mask in masks)
+        yield [cells.get(name, "") for name in columns]
+
+
+def _settle_patients(inventory: Inventory, manifest: Path) -> list[str]:
+    """What is left to do. Ids that are there are used, whatever --independent says."""
+    unknown = [row for row in inventory.rows if not row["patient"]]
+    if inventory.hints.independent:
+        inventory.notes.append(f"There are patient ids, from {inventory.sources['patient']}, and they are used.")
+        for row in unknown:
+            row["patient"] = row["path"]
+    elif unknown:
+        examples = listing((row["path"] for row in unknown), 3)
+        return [f"{len(unknown)} images have no patient id ({examples}). Fill them in, in {manifest}."]
+    return []
+
+
+def _patients_in_both_splits(inventory: Inventory) -> list[str]:
+    splits, names = defaultdict(set), {}
+    for patient, split in dict.fromkeys(zip(inventory.column("patient"), inventory.column("split"), strict=True)):
+        if patient and split:
+            splits[id_key(patient)].add(split.lower().removesuffix("ing"))
+            names[id_key(patient)] = patient
+    return [names[key] for key, found in splits.items() if {"train", "test"} <= found]
 
 
 def _positive(classes: list[str], hints: Hints) -> str | None:
     if hints.positive is not None:
-        if folded(hints.positive) not in map(folded, classes):
+        if label_key(hints.positive) not in map(label_key, classes):
             raise UserError(f"--positive {hints.positive}: no image has this label. {suggest(hints.positive, classes)}")
-        return hints.positive
-    others = [name for name in classes if not _HEALTHY.fullmatch(folded(name))]
+        return next(name for name in classes if label_key(name) == label_key(hints.positive))
+    others = [name for name in classes if not HEALTHY.fullmatch(label_key(name))]
     return others[0] if len(classes) == 2 and len(others) == 1 else None
-
-
-def _has_dark_surround(inventory: Inventory) -> bool:
-    if "mask" in inventory.sources:
-        return False
-    found = []
-    for row in inventory.rows[:: -(-len(inventory.rows) // _IMAGES_SAMPLED)]:
-        # `check` and `run` report unreadable images, all together.
-        with suppress(UserError):
-            pixels = ImageFile(inventory.folder / row["path"]).fetch().decode().pixels
-            found.append(field_and_surround(Picture.of(pixels).planes) is not None)
-    return 2 * sum(found) > len(found)
-
-
-def _described(inventory: Inventory, positive: str | None) -> Iterator[str]:
-    yield f"{len(inventory.rows)} images under {inventory.folder}"
-    for role in (role for role in ROLES if role in inventory.sources):
-        counts = Counter(row[role] for row in inventory.rows)
-        if role in ("label", "split"):
-            values = listing(f"{name or '(empty)'} {count}" for name, count in sorted(counts.items()))
-        else:
-            values = f"{len(counts)}, such as {listing(list(counts)[:3])}"
-        yield f"{role}, from {inventory.sources[role]}: {values}"
-    if positive:
-        yield f"positive class: {positive}"
 
 
 def _quoted(text: str) -> str:

@@ -1,0 +1,116 @@
+"""Which parts of the paths behave like patient ids."""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+
+from texbench.arrays import Array
+from texbench.scaffold.parts import Part, count_of, crossed, groups_of, lies_within, parts_of, unlike
+from texbench.scaffold.words import is_diagnosis, is_patient_word, is_technical, side_in, split_in
+
+#: Fewer groups that each hold several classes are more likely sides, views or grades than patients.
+FEWEST_MIXED_PATIENTS = 6
+#: With more groups than this share of the images, repeats may be mere chance.
+MOST_GROUPS = 0.8
+_DATE = re.compile(r"(?<!\d)(19|20)\d\d[_.-]?[01]\d[_.-]?[0-3]\d|^(19|20)\d\d$")
+
+
+class Evidence(IntEnum):
+    NONE = 0
+    #: Worth a question.
+    SOME = 1
+    #: A folder with no number, which may be a person's name.
+    FOLDER = 2
+    #: It repeats as an id would.
+    COUNTS = 3
+    #: It is called a patient, or has a left and a right.
+    NAMED = 4
+
+
+def patient_candidates(paths: tuple[str, ...], labels: Sequence[str], splits: Sequence[str]) -> dict[Part, Evidence]:
+    """Best first. Of equals, the one with fewer groups: joining two people is the safe mistake."""
+    classes = groups_of(labels)
+    strata = crossed(classes, groups_of(splits))
+    found = {part: evidence for part in parts_of(paths) if (evidence := evidence_for(part, classes, strata))}
+    ranked = sorted(found, key=lambda part: (-found[part], part.count))
+    return {part: found[part] for part in unlike(ranked)}
+
+
+def clear_patients(candidates: dict[Part, Evidence]) -> Part | None:
+    """The best, if its equals only divide it further."""
+    if not candidates:
+        return None
+    best, *others = candidates
+    rivals = [part for part in others if candidates[part] >= min(candidates[best], Evidence.COUNTS)]
+    if candidates[best] == Evidence.NAMED:
+        rivals = [part for part in rivals if candidates[part] == Evidence.NAMED]
+    elif candidates[best] == Evidence.FOLDER:
+        rivals = others
+    is_fine_enough = best.count >= FEWEST_MIXED_PATIENTS or not rivals
+    if (
+        candidates[best] > Evidence.SOME
+        and is_fine_enough
+        and all(lies_within(part.groups, best.groups) for part in rivals)
+    ):
+        return best
+    return None
+
+
+def evidence_for(part: Part, classes: Array, strata: Array) -> Evidence:
+    """`strata` are the groups of one class and split."""
+    images, is_folder = len(classes), part.place == "folder"
+    if lies_within(strata, part.groups) or part.count < 3:
+        return Evidence.NONE
+    is_pure = lies_within(part.groups, classes)
+    if not all(re.search(r"\d", value) for value in part.distinct):
+        is_other = any(is_diagnosis(value) or side_in(value) or split_in(value) for value in part.distinct)
+        is_enough = part.count >= FEWEST_MIXED_PATIENTS or is_pure
+        return Evidence.FOLDER if is_folder and is_enough and not is_other else Evidence.NONE
+    if is_patient_word(part.word) and len(part.word) > 2 and _ends_in_number(part):
+        return Evidence.NAMED
+    if part.count == images and not is_folder:
+        return Evidence.NONE
+    if part.precedes_side:
+        return Evidence.NAMED
+    follows_labels = is_pure or _follows(part.groups, classes)
+    if not follows_labels and (part.count < FEWEST_MIXED_PATIENTS or _counts_within(part, strata)):
+        return Evidence.NONE
+    if is_patient_word(part.word):
+        return Evidence.NAMED
+    is_counter = count_of(crossed(part.groups, strata)) == images and not is_folder
+    if is_counter or not _numbers_vary(part, count_of(classes)):
+        return Evidence.NONE
+    is_sparse = part.count > MOST_GROUPS * images and not is_folder
+    if is_sparse or is_technical(part.word) or all(map(_DATE.search, part.distinct)):
+        return Evidence.SOME if follows_labels else Evidence.NONE
+    is_lettered = all(re.search(r"[^\W\d_]", value) for value in part.distinct)
+    is_balanced = np.bincount(part.groups).max() <= images / 2
+    is_enough = is_folder or part.count >= FEWEST_MIXED_PATIENTS
+    if (follows_labels or is_folder or is_lettered) and is_enough and is_balanced:
+        return Evidence.COUNTS
+    return Evidence.SOME
+
+
+def _ends_in_number(part: Part) -> bool:
+    return all(value[-1].isdigit() for value in part.distinct)
+
+
+def _follows(groups: Array, classes: Array) -> bool:
+    """Whether groups hold far fewer classes than they would by chance."""
+    shuffled = np.random.default_rng(0).permutation(classes)
+    extra, by_chance = (count_of(crossed(groups, labels)) - count_of(groups) for labels in (classes, shuffled))
+    return 4 * extra < by_chance
+
+
+def _counts_within(part: Part, strata: Array) -> bool:
+    """Whether it starts again in each of many larger groups, as the tiles of slides do."""
+    larger, pairs = count_of(part.prefixes), count_of(crossed(part.prefixes, part.groups))
+    return larger >= 2 * count_of(strata) and pairs >= 1.5 * larger and pairs >= 2 * part.count
+
+
+def _numbers_vary(part: Part, classes: int) -> bool:
+    """Not so where the words tell the groups apart, and the number is a year or a version."""
+    numbers = {re.sub(r"\D", "", value) for value in part.distinct}
+    return len(numbers) >= part.count / classes and len(numbers) >= 2
