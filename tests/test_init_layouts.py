@@ -91,6 +91,16 @@ CLEAR = {
         lambda c, p, i, r: f"{c}/C{100 + p}P{61 + p}ThinF_IMG_2015091{p % 3}_14{p:02}{i // 2}4_cell_{i + 162}.png",
         classes=("Parasitized", "Uninfected"),
     ),
+    "two ways of naming": tree(
+        lambda c, p, i, r: (
+            f"{c}/person{p}_{r.choice(['bacteria', 'virus'])}_{5 * p + i}.jpeg"
+            if c == "tumour"
+            else f"{c}/{'NORMAL2-' * (p % 4 == 0)}IM-{p + 100:04}-{i + 1:04}.jpeg"
+        ),
+        60,
+        2,
+    ),
+    "random names": tree(lambda c, p, i, r: f"{c}/{r.getrandbits(48):012x}.png", 120, 1, ids=False),
     "a counter in each class": tree(lambda c, p, i, r: f"{c}/{c} ({p // 2 + 1}).png", 24, 1, ids=False),
     "a running number": tree(lambda c, p, i, r: f"{c}/img_{p:04}.png", 24, 1, ids=False),
     "coordinates alone": tree(lambda c, p, i, r: f"{c}/tile_x{p // 2}_y{i}.png", 16, 8, ids=False),

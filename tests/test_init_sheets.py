@@ -167,3 +167,32 @@ def test_the_sheet_beside_the_folder_is_offered(singles):
 def test_an_error_cell_is_no_label(singles):
     sheet("d/s.csv", ("image", "dx"), *((f"L{i}", i % 3 if i else "#REF!") for i in range(18)))
     assert "row 2: 'dx' holds" in refusal("init", "d")
+
+
+def test_names_that_lost_their_zeros_still_match():
+    plant(truth := {f"{image:03}.png": (image % 2, None) for image in range(90, 110)})
+    sheet("d/s.csv", ("image", "dx"), *((image, image % 2) for image in range(90, 110)))
+    cli("init", "d")
+    assert_groups_are(truth)
+
+
+def test_a_sample_of_answers_labels_nothing(singles):
+    plant(["new1.png", "new2.png", "new3.png"])
+    sheet("d/train.csv", ("id_code", "diagnosis"), *((f"L{i}", i % 3) for i in range(18)))
+    sheet("d/sample.csv", ("id_code", "diagnosis"), *((f"new{i}", 0) for i in (1, 2, 3)))
+    assert "3 images have no row" in cli("init", "d").stdout
+    assert_groups_are(singles)
+
+
+def test_ticks_in_a_sheet_that_was_merely_found_do_not_overrule_class_folders():
+    plant(truth := {f"{KINDS[i % 2]}/L{i}.png": (i % 2, None) for i in range(18)})
+    sheet("d/s.csv", ("image", "smoker", "never"), *((f"L{i}", int(i < 9), int(i >= 9)) for i in range(18)))
+    cli("init", "d")
+    assert_groups_are(truth)
+
+
+def test_sheets_of_unnamed_sides_are_not_offered(eyes):
+    for side in (0, 1):
+        sheet(f"d/eye{side}.csv", ("patient", "dx"), *((p, EYES[p][side]) for p in PATIENTS))
+    message = refusal("init", "d")
+    assert "put `left` or `right` in its name" in message and "texbench init" not in message

@@ -48,6 +48,11 @@ class Inventory:
         for row, value in zip(self.rows, values, strict=True):
             row[role] = value
 
+    def forget(self, role: str) -> None:
+        del self.sources[role]
+        for row in self.rows:
+            del row[role]
+
     def leave_out(self, unwanted: Callable[[dict[str, str]], object], reason: str) -> None:
         """The only way for an image to go, so that each is counted."""
         if gone := [row["path"] for row in self.rows if unwanted(row)]:

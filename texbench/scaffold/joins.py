@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 
 from texbench.data.spellings import id_key
 from texbench.errors import UserError, listing, refuse
@@ -39,7 +38,7 @@ def join(inventory: Inventory, sheet: LabelSheet, path: str | None, ids: list[st
     if path:
         found = _by_name(inventory, sheet, path, index)
         if found.rows_of and not found.problems:
-            return found
+            return found if len(found.rows_of) == len(inventory.rows) else _or_respelt(found, inventory, sheet)
         problems = found.problems
     titles = [*dict.fromkeys(filter(None, [path, *ids])), *(title for title in others if _could_be_key(sheet, title))]
     joins = [_by_name(inventory, sheet, title, index) for title in titles if title != path]
@@ -50,6 +49,15 @@ def join(inventory: Inventory, sheet: LabelSheet, path: str | None, ids: list[st
         return _best(fitting, inventory, sheet)
     refuse(problems)
     return None
+
+
+def _or_respelt(found: Join, inventory: Inventory, sheet: LabelSheet) -> Join:
+    """A spreadsheet turns the name 007 into 7, and leaves 107 alone."""
+    stems = _keyed([name_of(path).rpartition(".")[0] for path in inventory.paths])
+    rows = _rows_by_key(sheet, found.title)
+    if len(set(stems)) == len(stems):
+        found.rows_of = {image: rows[stem] for image, stem in enumerate(stems) if stem in rows} | found.rows_of
+    return found
 
 
 def _could_be_key(sheet: LabelSheet, title: str) -> bool:
@@ -177,12 +185,16 @@ def _image_keys(inventory: Inventory) -> Iterator[tuple[Sequence[str], Part | No
             yield part.values, part
 
 
+def _rows_by_key(sheet: LabelSheet, title: str) -> dict[str, list[int]]:
+    rows = defaultdict(list)
+    for row, key in enumerate(_keyed(sheet.columns[title])):
+        if key:
+            rows[key].append(row)
+    return rows
+
+
 def _by_parts(inventory: Inventory, sheet: LabelSheet, titles: list[str]) -> list[Join]:
-    rows_by_key: dict[str, dict[str, list[int]]] = {title: defaultdict(list) for title in titles}
-    for title in titles:
-        for row, key in enumerate(_keyed(sheet.columns[title])):
-            if key:
-                rows_by_key[title][key].append(row)
+    rows_by_key = {title: _rows_by_key(sheet, title) for title in titles}
     joins = []
     for values, part in _image_keys(inventory) if titles else ():
         keys = _keyed(values)
@@ -192,27 +204,28 @@ def _by_parts(inventory: Inventory, sheet: LabelSheet, titles: list[str]) -> lis
     return joins
 
 
-def narrow(found: Join, inventory: Inventory, sheet: LabelSheet, others: list[str]) -> None:
+def narrow(found: Join, inventory: Inventory, sheet: LabelSheet) -> None:
     """Where a key has several rows, a second column says which is whose: the side, or such as the visit."""
-    if not found.keys:
-        return
-    if SIDE in sheet.columns:
-        sides = [side_in(PurePosixPath(path).stem) or side_in(path) for path in inventory.paths]
-        if any(sides):
+    if SIDE in sheet.columns and (found.keys or any(len(rows) > 1 for rows in found.rows_of.values())):
+        if any(sides := list(map(side_of, inventory.paths))):
             found.rows_of = _agreeing(found, sides, sheet.columns[SIDE])
         elif len(set(sheet.columns[SIDE])) == 1 and len(set(found.keys)) < len(found.keys):
             raise UserError(
                 f"{sheet.file}: it is about the {sheet.columns[SIDE][0]} side only, and the images' names give no "
                 "side. Add a column of image names; or, if it is about both sides, rename it."
             )
-    if any(len(rows) > 1 for rows in found.rows_of.values()):
+    if found.keys and any(len(rows) > 1 for rows in found.rows_of.values()):
         for part in parts_of(inventory.paths):
             keys = _keyed(part.values)
-            for title in others:
+            for title in sheet.columns:
                 rows_of = _agreeing(found, keys, _keyed(sheet.columns[title]))
                 if len(rows_of) >= 0.9 * len(found.rows_of) and all(len(rows) == 1 for rows in rows_of.values()):
                     found.rows_of = rows_of
                     return
+
+
+def side_of(path: str) -> str:
+    return side_in(name_of(path)) or side_in(path)
 
 
 def _agreeing(found: Join, of_images: Sequence[str], of_rows: Sequence[str]) -> dict[int, list[int]]:

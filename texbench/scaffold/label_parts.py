@@ -12,6 +12,7 @@ from texbench.scaffold.words import is_diagnosis, is_patient_word, is_technical,
 
 MOST_USUAL_CLASSES = 12
 _MOST_OFFERED_CLASSES = 40
+_MOST_GRADES = 6
 _LEAST_MARKED = 0.05
 
 
@@ -36,7 +37,8 @@ def clear_labels(candidates: list[Part]) -> Part | None:
         if best.place != "folder":
             rivals += _rival_folders(best, others)
         return None if rivals else best
-    if best.place != "folder" or _is_technical(best) or _rival_folders(best, others):
+    is_numbering = best.count > _MOST_GRADES and len({re.sub(r"\d", "", value) for value in best.distinct}) == 1
+    if best.place != "folder" or is_numbering or _is_technical(best) or _rival_folders(best, others):
         return None
     return best
 
@@ -95,7 +97,7 @@ def _is_counter(part: Part) -> bool:
     run = "".join(sorted(part.distinct)).lower()
     if not any(sequence.startswith(run) for sequence in ("0123456789", "123456789", "abcdefghijklmnop")):
         return False
+    if run.isdigit() and part.count > _MOST_GRADES:
+        return True
     larger = count_of(part.prefixes)
-    return (run.isdigit() and part.count > 6) or (
-        larger > 2 and count_of(crossed(part.prefixes, part.groups)) > 1.2 * larger
-    )
+    return larger > 2 and count_of(crossed(part.prefixes, part.groups)) > 1.2 * larger

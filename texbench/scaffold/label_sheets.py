@@ -2,19 +2,21 @@
 
 import os
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from texbench.data.column_names import USUAL_TITLES
 from texbench.data.manifest import MASK_SEPARATOR, image_file
 from texbench.data.spellings import id_key, label_key
 from texbench.errors import UserError, listing, refuse, suggest
 from texbench.scaffold import patterns
 from texbench.scaffold.hints import Hints, Undecided
 from texbench.scaffold.inventory import ROLES, Inventory
-from texbench.scaffold.joins import Join, join, narrow
-from texbench.scaffold.layouts import fill_dicom_patients
-from texbench.scaffold.sheet_forms import SIDE, LabelSheet, read_labels
+from texbench.scaffold.joins import Join, join, narrow, side_of
+from texbench.scaffold.label_parts import clear_labels, label_candidates
+from texbench.scaffold.layouts import SHEET_NAMES, fill_dicom_patients
+from texbench.scaffold.sheet_forms import EITHER_SIDE, SIDE, LabelSheet, read_labels
 from texbench.scaffold.sheet_roles import label_columns, labels_in, patient_columns, titles_by_role
 from texbench.scaffold.words import is_id_title, split_in
 from texbench.text import folded
@@ -73,15 +75,22 @@ def _own_sheets(inventory: Inventory) -> list[LabelSheet]:
         except UserError as error:
             if file.suffix.lower() != ".txt":
                 inventory.notes.append(f"A sheet is not used. {error.problems[0]}")
+    # Competitions ship a sample of answers, with one label for all.
+    labelled = [(sheet, sheet.columns[title]) for sheet in sheets for title in _usual_titles(sheet, "label")[:1]]
+    if any(len(set(labels)) > 1 for _, labels in labelled):
+        for sheet in (sheet for sheet, labels in labelled if len(set(labels)) == 1):
+            inventory.notes.append(f"{sheet.file.name} is not used, as all its rows have one label.")
+            sheets.remove(sheet)
     return sheets
+
+
+def _usual_titles(sheet: LabelSheet, role: str) -> list[str]:
+    return [title for title in sheet.columns if folded(title) in USUAL_TITLES[role]]
 
 
 def _is_meant(sheet: LabelSheet) -> bool:
     """Whether a sheet that was merely found looks like a label sheet."""
-    with suppress(Undecided):
-        roles = titles_by_role(sheet, Hints())
-        return "patient" in roles or {"path", "label"} <= set(roles)
-    return True
+    return bool(_usual_titles(sheet, "patient") or (_usual_titles(sheet, "path") and _usual_titles(sheet, "label")))
 
 
 def _require_named_columns(inventory: Inventory, sheets: list[LabelSheet]) -> None:
@@ -103,18 +112,20 @@ def _apply(inventory: Inventory, sheet: LabelSheet, sheets: list[LabelSheet], le
     roles = titles_by_role(sheet, hints)
     free = [title for title in sheet.columns if not any(title in titles for titles in roles.values())]
     keys = [title for role in ("path", "frame", "case", "patient") for title in roles.get(role, [])]
-    if hints.titles("path") and "path" in roles:
-        found = join(inventory, sheet, keys[0], [], [])
-    else:
-        found = join(inventory, sheet, keys[0] if "path" in roles else None, keys, free)
+    path = keys[0] if "path" in roles else None
+    try:
+        found = join(inventory, sheet, path, *(([], []) if path and hints.titles("path") else (keys, free)))
+    except UserError:
+        if hints.sheets or hints.columns or _is_meant(sheet) or "label" in roles:
+            raise
+        return False
     if not found:
         return False
     free = [title for title in free if title != found.title]
-    narrow(found, inventory, sheet, [title for title in sheet.columns if title != found.title])
+    narrow(found, inventory, sheet)
     if "label" not in roles and not hints.titles("label"):
         candidates = label_columns(sheet, free)
-        is_plain = len(candidates) == 1 and (len(candidates[0]) > 1 or not sheet.has_header or SIDE in sheet.columns)
-        if is_plain and inventory.sources.get("label") != patterns.SOURCE:
+        if len(candidates) == 1 and _is_plainly_the_label(inventory, sheet, candidates[0]):
             roles["label"] = candidates[0]
         else:
             leads.labels += [hints.with_columns("label", *titles) for titles in candidates]
@@ -126,20 +137,34 @@ def _apply(inventory: Inventory, sheet: LabelSheet, sheets: list[LabelSheet], le
     try:
         _fill_roles(inventory, sheet, found, roles, len(sheets) > 1)
     except _Disagreement as error:
-        raise Undecided(str(error), [replace(hints, sheets=(sheet.file,)) for sheet in sheets]) from None
+        if found.keys and SIDE not in sheet.columns and {"left", "right"} <= set(map(side_of, inventory.paths)):
+            raise UserError(f"{error} If each sheet is about one side, put `left` or `right` in its name.") from None
+        choices = [replace(hints, sheets=(sheet.file,)) for sheet in sheets]
+        raise Undecided(f"{error} Choose the sheets with --sheet FILE.", choices) from None
     _carry_columns(inventory, sheet, found, [title for title in sheet.columns if title in free or title == found.title])
     _record_units(inventory, sheet, found, leads)
+    inventory.notes += _join_notes(inventory, sheet, found)
+    return True
+
+
+def _is_plainly_the_label(inventory: Inventory, sheet: LabelSheet, titles: list[str]) -> bool:
+    """The only candidate, where no title could have said so, and nothing else gives labels."""
+    is_untitled = len(titles) > 1 or not sheet.has_header or titles == [EITHER_SIDE]
+    has_pattern = inventory.sources.get("label") == patterns.SOURCE
+    return is_untitled and not has_pattern and not clear_labels(label_candidates(inventory.paths))
+
+
+def _join_notes(inventory: Inventory, sheet: LabelSheet, found: Join) -> Iterator[str]:
     used = {sheet.numbers[row] for row in found.rows}
     key_of_row = dict(zip(sheet.numbers, sheet.columns[found.title], strict=True))
     if missing := [cell or "(empty)" for number, cell in key_of_row.items() if number not in used]:
-        inventory.notes.append(f"{len(missing)} rows of {sheet.file.name} have no image here: {listing(missing, 3)}.")
+        yield f"{len(missing)} rows of {sheet.file.name} have no image here: {listing(missing, 3)}."
     if found.keys:
         example = next(iter(found.rows_of))
-        inventory.notes.append(
+        yield (
             f"{sheet.file.name} is joined by its column {found.title!r}: {len(found.rows)} rows go to "
             f"{len(found.rows_of)} images, such as {found.keys[example]} to {inventory.paths[example]}."
         )
-    return True
 
 
 class _Disagreement(Exception):
@@ -161,7 +186,7 @@ def _fill_roles(
         "split" in roles or inventory.hints.ignores("split") or inventory.sources.get("split") == patterns.SOURCE
     )
     if is_one_of_several and "label" in columns and not has_split and (split := split_in(sheet.file.stem)):
-        columns["split"] = [split] * len(sheet.numbers), f"the name of {sheet.file.name}"
+        columns["split"] = [split] * len(sheet.numbers), SHEET_NAMES
     for role, (cells, source) in columns.items():
         key = label_key if role == "label" else id_key
         for image, rows in found.rows_of.items():
@@ -177,11 +202,11 @@ def _fill_roles(
             value, earlier = values[0] if values else "", row.get(role, "")
             if value and earlier and key(value) != key(earlier):
                 raise _Disagreement(
-                    f"{row['path']}: its {role} is {value!r} by {source}, but {earlier!r} by "
-                    f"{inventory.sources[role]}. Choose the sheets with --sheet FILE."
+                    f"{row['path']}: its {role} is {value!r} by {source}, but {earlier!r} by {inventory.sources[role]}."
                 )
             row[role] = value or earlier
-        inventory.sources[role] = f"{inventory.sources[role]} and {source}" if role in inventory.sources else source
+        earlier_source = inventory.sources.get(role, source)
+        inventory.sources[role] = source if earlier_source == source else f"{earlier_source} and {source}"
     for role in set(inventory.sources) - {"label"}:
         for row in inventory.rows:
             row.setdefault(role, "")
@@ -193,14 +218,15 @@ def _carry_columns(inventory: Inventory, sheet: LabelSheet, found: Join, titles:
         if folded(title) not in ROLES and (title != found.title or found.keys):
             cells, name = sheet.columns[title], f"column {title}" if title.isdigit() else title
             for image, rows in found.rows_of.items():
-                inventory.rows[image].setdefault(name, cells[rows[0]])
+                if all(cells[row] == cells[rows[0]] for row in rows[1:]):
+                    inventory.rows[image].setdefault(name, cells[rows[0]])
 
 
 def _record_units(inventory: Inventory, sheet: LabelSheet, found: Join, leads: Leads) -> None:
     """Images that share a row are of one patient, whatever else is known."""
     is_wide = len(set(sheet.numbers)) < len(sheet.numbers)
     ids = next((title for title in sheet.columns if is_id_title(title) and title != found.title), None)
-    for image, (row, *_) in found.rows_of.items():
+    for image, (row, *further) in found.rows_of.items():
         path = inventory.rows[image]["path"]
         if found.keys:
             leads.units[path], leads.unit_source = sheet.columns[found.title][row], f"column {found.title!r}"
@@ -208,7 +234,7 @@ def _record_units(inventory: Inventory, sheet: LabelSheet, found: Join, leads: L
             leads.units[path], leads.unit_source = sheet.columns[ids][row], f"column {ids!r}"
         elif is_wide:
             leads.units[path], leads.unit_source = f"{sheet.file.stem} row {sheet.numbers[row]}", "the sheet's rows"
-        if SIDE in sheet.columns:
+        if SIDE in sheet.columns and not further:
             leads.sides[path] = sheet.columns[SIDE][row]
 
 

@@ -21,11 +21,15 @@ from texbench.scaffold.patient_parts import MOST_GROUPS, Evidence, clear_patient
 from texbench.scaffold.words import SPLITS, VALIDATION, split_in
 from texbench.text import folded
 
+SHEET_NAMES = "the names of the sheets"
 _MOST_STRAYS = 5
 _FILES_SNIFFED = 20
 
 
 def fill_splits(inventory: Inventory) -> None:
+    splits = set(inventory.column("split"))
+    if inventory.sources.get("split") == SHEET_NAMES and ("" in splits or len(splits) < 2):
+        inventory.forget("split")
     if inventory.lacks("split"):
         folders = [path.rpartition("/")[0] for path in inventory.paths]
         split_of = _folder_splits(set(folders))
@@ -71,7 +75,8 @@ def fill_labels(inventory: Inventory, columns: list[Hints], has_named_sheet: boo
     examples = listing(dict.fromkeys([inventory.paths[0], inventory.paths[-1]]))
     raise Undecided(
         f"{inventory.folder}: no folder, part of a name or column is clearly the label (its images are named like "
-        f"{examples}). Say where the labels are with --sheet FILE, --column label=NAME or --pattern.",
+        f"{examples}). Say where the labels are with --sheet FILE, --column label=NAME or --pattern."
+        + "".join(f"\n{note}" for note in inventory.notes),
         choices,
     )
 
@@ -130,6 +135,11 @@ def fill_patients(inventory: Inventory, columns: list[Hints]) -> None:
             "hold on new patients. Say it with --pattern or --column patient=NAME; or, if nothing does, with "
             "--column patient=none.",
             [*choices[:3], replace(hints.with_columns("patient", "none"), independent=True)],
+        )
+    if part := next(iter(candidates), None):
+        inventory.notes.append(
+            f"Parts of the names repeat ({part.count} groups, such as {listing(part.distinct, 3)}). If they are "
+            f"patients, delete both files and run init with --pattern '{part.pattern('patient')}'."
         )
 
 

@@ -16,6 +16,7 @@ from texbench.scaffold.words import PATIENT, side_in, words_in
 Place = Literal["folder", "piece of a folder", "name"]
 _SCREENED = 500
 _MOST_FIELDS = 8
+_HASH = re.compile("[0-9a-f]{12,}|[0-9a-f]{8}-[0-9a-f-]{27}", re.IGNORECASE)
 _GROUP = "(?P<part>"
 
 
@@ -61,6 +62,15 @@ class Part:
         """As the number does in `12_left`."""
         following = [words_in(match.string[match.end("part") :])[:1] for match in self._matches(spread(self.paths))]
         return {side_in("".join(words)) for words in following} == {"left", "right"}
+
+    @cached_property
+    def cuts_a_hash(self) -> bool:
+        """Whether it is a piece of a random name such as `00a8624548a9`, and so repeats by chance."""
+        cuts = [
+            any(run.start() < match.end("part") < run.end() for run in _HASH.finditer(match.string))
+            for match in self._matches(spread(self.paths))
+        ]
+        return 2 * sum(cuts) > len(cuts)
 
     @cached_property
     def prefixes(self) -> Array:
@@ -181,6 +191,8 @@ def _expressions(depth: int) -> Iterator[tuple[str, Place]]:
     yield rf"^{_GROUP}\D*\d+)", "name"
     for position in range(3):
         yield r"^\D*" + _times(r"\d+\D+", position) + rf"{_GROUP}\d+)", "name"
+    # All but the last number and the words before it.
+    yield rf"^{_GROUP}.*\d)[\W_]\D*\d+\)?\.\w+$", "name"
     yield f"^{_GROUP}[A-Za-z]+)", "name"
     yield rf"\d{_GROUP}[A-Za-z]+)\.\w+$", "name"
     yield rf"(?i)(?<![a-z]){_GROUP}(?:{PATIENT})[ _-]?\d+)", "name"

@@ -34,6 +34,7 @@ def patient_candidates(paths: tuple[str, ...], labels: Sequence[str], splits: Se
     classes = groups_of(labels)
     strata = crossed(classes, groups_of(splits))
     found = {part: evidence for part in parts_of(paths) if (evidence := evidence_for(part, classes, strata))}
+    found = {part: found[part] for part in found if not any(_is_lump_of(part, finer) for finer in found)}
     ranked = sorted(found, key=lambda part: (-found[part], part.count))
     return {part: found[part] for part in unlike(ranked)}
 
@@ -60,37 +61,46 @@ def clear_patients(candidates: dict[Part, Evidence]) -> Part | None:
 
 def evidence_for(part: Part, classes: Array, strata: Array) -> Evidence:
     """`strata` are the groups of one class and split."""
-    images, is_folder = len(classes), part.place == "folder"
-    if lies_within(strata, part.groups) or part.count < 3:
+    if part.count < 3 or lies_within(strata, part.groups):
         return Evidence.NONE
-    is_pure = lies_within(part.groups, classes)
     if not all(re.search(r"\d", value) for value in part.distinct):
         is_other = any(is_diagnosis(value) or side_in(value) or split_in(value) for value in part.distinct)
-        is_enough = part.count >= FEWEST_MIXED_PATIENTS or is_pure
-        return Evidence.FOLDER if is_folder and is_enough and not is_other else Evidence.NONE
+        could_be_names = part.place == "folder" and part.count >= FEWEST_MIXED_PATIENTS and not is_other
+        return Evidence.FOLDER if could_be_names else Evidence.NONE
+    # `p` may also stand for a patch, and has to prove itself below.
     if is_patient_word(part.word) and len(part.word) > 2 and _ends_in_number(part):
         return Evidence.NAMED
-    if part.count == images and not is_folder:
+    if part.place != "folder" and (part.count == len(classes) or part.cuts_a_hash):
         return Evidence.NONE
-    if part.precedes_side:
-        return Evidence.NAMED
-    follows_labels = is_pure or _follows(part.groups, classes)
-    if not follows_labels and (part.count < FEWEST_MIXED_PATIENTS or _counts_within(part, strata)):
+    return Evidence.NAMED if part.precedes_side else _evidence_of_counts(part, classes, strata)
+
+
+def _evidence_of_counts(part: Part, classes: Array, strata: Array) -> Evidence:
+    images, in_name = len(classes), part.place != "folder"
+    follows_labels = lies_within(part.groups, classes) or _follows(part.groups, classes)
+    is_something_else = is_technical(part.word) or all(map(_DATE.search, part.distinct))
+    is_few = part.count < FEWEST_MIXED_PATIENTS
+    if not follows_labels and (is_few or is_something_else or _counts_within(part, strata)):
         return Evidence.NONE
     if is_patient_word(part.word):
         return Evidence.NAMED
-    is_counter = count_of(crossed(part.groups, strata)) == images and not is_folder
+    is_counter = in_name and count_of(crossed(part.groups, strata)) == images
     if is_counter or not _numbers_vary(part, count_of(classes)):
         return Evidence.NONE
-    is_sparse = part.count > MOST_GROUPS * images and not is_folder
-    if is_sparse or is_technical(part.word) or all(map(_DATE.search, part.distinct)):
+    if is_something_else or (in_name and part.count > MOST_GROUPS * images):
         return Evidence.SOME if follows_labels else Evidence.NONE
     is_lettered = all(re.search(r"[^\W\d_]", value) for value in part.distinct)
-    is_balanced = np.bincount(part.groups).max() <= images / 2
-    is_enough = is_folder or part.count >= FEWEST_MIXED_PATIENTS
-    if (follows_labels or is_folder or is_lettered) and is_enough and is_balanced:
-        return Evidence.COUNTS
-    return Evidence.SOME
+    is_convincing = not in_name or (not is_few and (follows_labels or is_lettered))
+    return Evidence.COUNTS if is_convincing and np.bincount(part.groups).max() <= images / 2 else Evidence.SOME
+
+
+def _is_lump_of(part: Part, finer: Part) -> bool:
+    """Whether it agrees with a finer part but for one big group, as `B2` does in `A-1`, `A-2`, `B2-3`, `B2-4`."""
+    if part.place != "name" or part.count >= finer.count:
+        return False
+    first_images = np.unique(crossed(part.groups, finer.groups), return_index=True)[1]
+    pieces = np.bincount(part.groups[first_images])
+    return pieces.max() >= 10 and (pieces > 1).sum() == 1
 
 
 def _ends_in_number(part: Part) -> bool:

@@ -19,9 +19,11 @@ from texbench.scaffold.words import side_in, without_side
 from texbench.text import folded
 
 SIDE = "side"
-_TOP_ROWS = 10
+_TOP_ROWS = 50
+#: A wider sheet is a table of pixels or features, and slow to read.
+_MOST_COLUMNS = 300
 #: The title of a pair of columns that are called only `left` and `right`.
-_EITHER = "left or right"
+EITHER_SIDE = "left or right"
 _TICKS = {"x", "1", "y", "yes", "true", "+", "\N{CHECK MARK}", "\N{HEAVY CHECK MARK}"}
 _CROSSES = {"", "0", "n", "no", "false", "-"}
 
@@ -67,17 +69,18 @@ def read_labels(file: Path, hints: Hints) -> LabelSheet:
 def _as_saved(file: Path, hints: Hints) -> LabelSheet:
     named = [title for _, title in hints.columns if not title.isdigit()]
     titles = [*named, *(title for role in ROLES for title in USUAL_TITLES[role]), "id"]
-    fix = "Name its columns, as in --column path=Photo --column label=Finding."
-    try:
-        saved = read_sheet(file, titles, "label sheet", fix)
-    except UserError as error:
-        if "no header row" not in str(error):
-            raise
-        saved = read_sheet(file, _first_cells(file), "label sheet", fix)
+    top = [cells for rows in _readings(file, "label sheet").values() for _, cells in islice(rows, _TOP_ROWS)]
+    top = [list(filter(None, map(str.strip, cells))) for cells in top]
+    if not hints.sheets and max(map(len, top), default=0) > _MOST_COLUMNS:
+        raise UserError(f"{file}: it has over {_MOST_COLUMNS} columns. If it holds the labels, name it with --sheet.")
+    has_titles = not set(map(folded, titles)).isdisjoint(folded(cell) for cells in top for cell in cells)
+    # With no known title to look for, the table starts at the first row that has several cells.
+    first = next((cells for cells in top if len(cells) > 1), None) or next(filter(None, top), titles)
+    saved = read_sheet(file, titles if has_titles else first, "label sheet", "Add a row for each image.")
     rows = [[unguarded(cell.strip()) for cell in row] for row in (saved.header, *saved.rows)]
     if len(saved.header) == 1 and len({len(row[0].split()) for row in rows}) == 1:
         rows = [row[0].split() for row in rows]
-    has_header, numbers = not _starts_with_data(rows), list(saved.numbers)
+    has_header, numbers = has_titles or not _starts_with_data(rows), list(saved.numbers)
     if has_header:
         header = rows.pop(0)
     else:
@@ -91,13 +94,6 @@ def _as_saved(file: Path, hints: Hints) -> LabelSheet:
         if title or any(cells):
             columns[title if title and title not in columns else str(position)] = list(cells)
     return LabelSheet(file, columns, numbers, {}, has_header)
-
-
-def _first_cells(file: Path) -> list[str]:
-    """With no known title to look for, the table starts at the first row that has several cells."""
-    tops = [cells for rows in _readings(file, "label sheet").values() for _, cells in islice(rows, _TOP_ROWS)]
-    filled = [list(filter(None, map(str.strip, cells))) for cells in tops]
-    return next((cells for cells in filled if len(cells) > 1), None) or next(filter(None, filled), ["path"])
 
 
 def _starts_with_data(rows: list[list[str]]) -> bool:
@@ -128,7 +124,7 @@ def _side_pairs(sheet: LabelSheet) -> dict[str, Sequence[str]]:
     sides: dict[str, dict[str, str]] = defaultdict(dict)
     for title in sheet.columns:
         if side := side_in(title):
-            sides[without_side(title).lower() or _EITHER][side] = title
+            sides[without_side(title).lower() or EITHER_SIDE][side] = title
     return {name: (pair["left"], pair["right"]) for name, pair in sides.items() if len(pair) == 2}
 
 
@@ -142,14 +138,14 @@ def _stack_sides(sheet: LabelSheet) -> None:
     if pairs:
         sheet.stack({f"{name} by side" if sheet.title(name) else name: pair for name, pair in pairs.items()})
         sheet.columns[SIDE] = ["left"] * rows + ["right"] * rows
-    elif title := next((title for title, cells in sheet.columns.items() if _are_sides(cells)), None):
+    elif title := next((title for title, cells in sheet.columns.items() if are_sides(cells)), None):
         side_of = {cell: side_in(cell) for cell in set(sheet.columns[title])}
         sheet.columns[SIDE] = [side_of[cell] for cell in sheet.columns[title]]
     elif side := side_in(sheet.file.stem):
         sheet.columns[SIDE] = [side] * rows
 
 
-def _are_sides(cells: Iterable[str]) -> bool:
+def are_sides(cells: Iterable[str]) -> bool:
     values = set(cells) - {""}
     return bool(values) and all(side_in(value) and without_side(value).lower() in ("", "eye") for value in values)
 

@@ -8,7 +8,7 @@ from texbench.errors import UserError, listing
 from texbench.scaffold.hints import Hints, Undecided
 from texbench.scaffold.inventory import ROLES
 from texbench.scaffold.label_parts import MOST_USUAL_CLASSES
-from texbench.scaffold.sheet_forms import SIDE, LabelSheet, is_ticked, one_hot_groups, ticked_labels
+from texbench.scaffold.sheet_forms import LabelSheet, are_sides, is_ticked, one_hot_groups, ticked_labels
 from texbench.scaffold.words import SPLITS, is_diagnosis, is_id_title, is_technical, words_in
 from texbench.text import folded
 
@@ -67,7 +67,7 @@ def label_columns(sheet: LabelSheet, free: list[str]) -> list[list[str]]:
         [title]
         for title in free
         if 2 <= len(set(sheet.columns[title])) <= min(2 * MOST_USUAL_CLASSES, len(sheet.numbers) / 2)
-        and not (title == SIDE or is_id_title(title) or any(title in group for group in groups))
+        and not (are_sides(sheet.columns[title]) or is_id_title(title) or any(title in group for group in groups))
     ]
 
     def is_unlikely(titles: list[str]) -> bool:

@@ -3,11 +3,11 @@
 import json
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from texbench.config.dataset import Dataset
 from texbench.data.manifest import MASK_SEPARATOR
 from texbench.data.spellings import id_key, label_key
 from texbench.errors import UserError, listing, refuse, suggest
@@ -57,48 +57,37 @@ def write_study(folder: Path, out: Path, hints: Hints) -> Scaffold:
     config, manifest = out / f"{name}.yaml", out / f"{name}_manifest.csv"
     _refuse_existing([config, manifest])
     inventory = read_folder(folder, hints, out)
-    inferred = [f"{len(inventory.rows)} images under {folder}", *inventory.described()]
-    classes, positive = inventory.classes, _positive(inventory.classes, hints)
-    dataset, top_level, missing = [f"manifest: {_quoted(manifest.name)}"], list[str](), []
-    if positive:
-        dataset.append(f"positive: {_quoted(positive)}  # the class that sensitivity refers to")
-        inferred.append(f"positive class: {positive}")
-    elif len(classes) == 2:
-        dataset.append(
-            f"# positive: {_quoted(classes[0])}  # or {_quoted(classes[1])}: the class that sensitivity refers to"
-        )
-        missing.append(
-            f"Say which of {listing(classes)} is the positive class: set `positive` in {config}, "
-            "or run with --positive LABEL."
-        )
-    if "patient" in inventory.sources:
-        missing += _settle_patients(inventory, manifest)
-    elif hints.independent:
-        dataset.append("independent: true  # only if every image is of another patient")
-    else:
-        dataset.append("# independent: true  # only if every image is of another patient")
-        missing.append(
-            f"No patient ids were found, and a score without them may not hold on new patients. Fill in the "
-            f"`patient` column of {manifest}; or delete both files and run init with --pattern or --column "
-            f"patient=NAME. If every image is of another patient, set `independent: true` in {config}."
-        )
-    if shared := _patients_in_both_splits(inventory):
-        dataset.append("columns: {split: none}  # train and test share patients")
-        inventory.notes.append(
-            f"{len(shared)} patients are in both train and test ({listing(shared, 3)}), so that split would flatter "
-            "the score. The config ignores it, and all images are validated patient by patient."
-        )
+    summary = [f"{len(inventory.rows)} images under {folder}", *inventory.described()]
+    draft = _Draft(config, manifest, [f"manifest: {_quoted(manifest.name)}"])
+    _settle_positive(inventory, draft)
+    _settle_patients(inventory, draft)
+    _settle_split(inventory, draft)
     for setting in settings_for(inventory):
         line = f"{setting.key}: {setting.value}"
-        (top_level if setting.key == "channels" else dataset).append(f"{line}  # {setting.reason}")
-        inventory.notes.append(f"The config has `{line}`: {setting.reason}.")
-    lines = [f"# Run with: texbench run {config.name}", "dataset:", *(f"  {line}" for line in dataset)]
-    keys = tuple(f"  # {line.partition(':')[0]}:" for line in dataset)
-    lines += [line for line in _DEFAULTS.strip("\n").split("\n") if not line.startswith(keys)]
-    text = "".join(f"{line}\n" for line in lines + top_level)
+        (draft.dataset if setting.key in Dataset.model_fields else draft.top_level).append(
+            f"{line}  # {setting.reason}"
+        )
+        draft.notes.append(f"The config has `{line}`: {setting.reason}.")
     table = csv_bytes(_manifest_rows(inventory, _relative(folder, out)))
-    written = _write_new({manifest: table, config: text.encode(errors="backslashreplace")})
-    return Scaffold(config, written, inferred + inventory.notes, missing)
+    written = _write_new({manifest: table, config: draft.text().encode(errors="backslashreplace")})
+    return Scaffold(config, written, summary + draft.notes + inventory.notes, draft.missing)
+
+
+@dataclass
+class _Draft:
+    config: Path
+    manifest: Path
+    #: The config's lines, under `dataset` and outside it.
+    dataset: list[str]
+    top_level: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+
+    def text(self) -> str:
+        head = [f"# Run with: texbench run {self.config.name}", "dataset:", *(f"  {line}" for line in self.dataset)]
+        already_set = tuple(f"  # {line.partition(':')[0]}:" for line in self.dataset)
+        defaults = [line for line in _DEFAULTS.strip("\n").split("\n") if not line.startswith(already_set)]
+        return "".join(f"{line}\n" for line in head + defaults + self.top_level)
 
 
 def _manifest_rows(inventory: Inventory, start: str) -> Iterator[list[str]]:
@@ -114,35 +103,57 @@ def _manifest_rows(inventory: Inventory, start: str) -> Iterator[list[str]]:
         yield [cells.get(name, "") for name in columns]
 
 
-def _settle_patients(inventory: Inventory, manifest: Path) -> list[str]:
-    """What is left to do. Ids that are there are used, whatever --independent says."""
-    unknown = [row for row in inventory.rows if not row["patient"]]
-    if inventory.hints.independent:
-        inventory.notes.append(f"There are patient ids, from {inventory.sources['patient']}, and they are used.")
+def _settle_positive(inventory: Inventory, draft: _Draft) -> None:
+    classes, wanted = inventory.classes, inventory.hints.positive
+    if wanted is None:
+        found = [name for name in classes if len(classes) == 2 and not HEALTHY.fullmatch(label_key(name))]
+    elif not (found := [name for name in classes if label_key(name) == label_key(wanted)]):
+        raise UserError(f"--positive {wanted}: no image has this label. {suggest(wanted, classes)}")
+    meaning = "the class that sensitivity refers to"
+    if len(found) == 1:
+        draft.dataset.append(f"positive: {_quoted(found[0])}  # {meaning}")
+        draft.notes.append(f"positive class: {found[0]}")
+    elif len(classes) == 2:
+        draft.dataset.append(f"# positive: {_quoted(classes[0])}  # or {_quoted(classes[1])}: {meaning}")
+        draft.missing.append(
+            f"Say which of {listing(classes)} is the positive class: set `positive` in {draft.config}, "
+            "or run with --positive LABEL."
+        )
+
+
+def _settle_patients(inventory: Inventory, draft: _Draft) -> None:
+    """Ids that are there are used, whatever --independent says."""
+    independent, line = inventory.hints.independent, "independent: true  # only if every image is of another patient"
+    unknown = [row for row in inventory.rows if not row.get("patient")]
+    if "patient" not in inventory.sources:
+        draft.dataset.append(line if independent else f"# {line}")
+        if not independent:
+            draft.missing.append(
+                "No patient ids were found, and a score without them may not hold on new patients. Fill in the "
+                f"`patient` column of {draft.manifest}; or delete both files and run init with --pattern or --column "
+                f"patient=NAME. If every image is of another patient, set `independent: true` in {draft.config}."
+            )
+    elif independent:
+        draft.notes.append(f"There are patient ids, from {inventory.sources['patient']}, and they are used.")
         for row in unknown:
             row["patient"] = row["path"]
     elif unknown:
         examples = listing((row["path"] for row in unknown), 3)
-        return [f"{len(unknown)} images have no patient id ({examples}). Fill them in, in {manifest}."]
-    return []
+        draft.missing.append(f"{len(unknown)} images have no patient id ({examples}). Add them to {draft.manifest}.")
 
 
-def _patients_in_both_splits(inventory: Inventory) -> list[str]:
-    splits, names = defaultdict(set), {}
-    for patient, split in dict.fromkeys(zip(inventory.column("patient"), inventory.column("split"), strict=True)):
-        if patient and split:
-            splits[id_key(patient)].add(split.lower().removesuffix("ing"))
-            names[id_key(patient)] = patient
-    return [names[key] for key, found in splits.items() if {"train", "test"} <= found]
-
-
-def _positive(classes: list[str], hints: Hints) -> str | None:
-    if hints.positive is not None:
-        if label_key(hints.positive) not in map(label_key, classes):
-            raise UserError(f"--positive {hints.positive}: no image has this label. {suggest(hints.positive, classes)}")
-        return next(name for name in classes if label_key(name) == label_key(hints.positive))
-    others = [name for name in classes if not HEALTHY.fullmatch(label_key(name))]
-    return others[0] if len(classes) == 2 and len(others) == 1 else None
+def _settle_split(inventory: Inventory, draft: _Draft) -> None:
+    pairs = set(zip(inventory.column("patient"), inventory.column("split"), strict=True))
+    train, test = (
+        {id_key(patient): patient for patient, split in pairs if patient and split.lower().startswith(name)}
+        for name in ("train", "test")
+    )
+    if shared := sorted(train[key] for key in train.keys() & test.keys()):
+        draft.dataset.append("columns: {split: none}  # train and test share patients")
+        draft.notes.append(
+            f"{len(shared)} patients are in both train and test ({listing(shared, 3)}), so that split would flatter "
+            "the score. The config ignores it, and all images are validated patient by patient."
+        )
 
 
 def _quoted(text: str) -> str:
