@@ -91,6 +91,12 @@ CLEAR = {
         lambda c, p, i, r: f"{c}/C{100 + p}P{61 + p}ThinF_IMG_2015091{p % 3}_14{p:02}{i // 2}4_cell_{i + 162}.png",
         classes=("Parasitized", "Uninfected"),
     ),
+    "random names": tree(lambda c, p, i, r: f"{c}/{r.getrandbits(48):012x}.png", 120, 1, ids=False),
+    "a counter in each class": tree(lambda c, p, i, r: f"{c}/{c} ({p // 2 + 1}).png", 24, 1, ids=False),
+    "a running number": tree(lambda c, p, i, r: f"{c}/img_{p:04}.png", 24, 1, ids=False),
+    "coordinates alone": tree(lambda c, p, i, r: f"{c}/tile_x{p // 2}_y{i}.png", 16, 8, ids=False),
+}
+OFFERED = {
     "two ways of naming": tree(
         lambda c, p, i, r: (
             f"{c}/person{p}_{r.choice(['bacteria', 'virus'])}_{5 * p + i}.jpeg"
@@ -100,12 +106,6 @@ CLEAR = {
         60,
         2,
     ),
-    "random names": tree(lambda c, p, i, r: f"{c}/{r.getrandbits(48):012x}.png", 120, 1, ids=False),
-    "a counter in each class": tree(lambda c, p, i, r: f"{c}/{c} ({p // 2 + 1}).png", 24, 1, ids=False),
-    "a running number": tree(lambda c, p, i, r: f"{c}/img_{p:04}.png", 24, 1, ids=False),
-    "coordinates alone": tree(lambda c, p, i, r: f"{c}/tile_x{p // 2}_y{i}.png", 16, 8, ids=False),
-}
-OFFERED = {
     "a letter for the class": tree(lambda c, p, i, r: f"{p // 3 + 1:02}_{c}.jpg", 24, 1, ("h", "g", "dr"), ids=False),
     "a marker or none": tree(lambda c, p, i, r: f"Im{p:03}{c}_X.jpg", 24, 1, ("", "_g"), ids=False),
     "a digit for the class": tree(lambda c, p, i, r: f"CXR_{p:04}_{c}.png", 24, 1, "01", ids=False),

@@ -35,8 +35,13 @@ def patient_candidates(paths: tuple[str, ...], labels: Sequence[str], splits: Se
     strata = crossed(classes, groups_of(splits))
     found = {part: evidence for part in parts_of(paths) if (evidence := evidence_for(part, classes, strata))}
     found = {part: found[part] for part in found if not any(_is_lump_of(part, finer) for finer in found)}
-    ranked = sorted(found, key=lambda part: (-found[part], part.count))
-    return {part: found[part] for part in unlike(ranked)}
+
+    def rank(part: Part) -> tuple[int, int]:
+        # Among doubtful parts, a huge group is more likely a counter's 1 than a patient.
+        largest = int(np.bincount(part.groups).max())
+        return -found[part], part.count * largest if found[part] == Evidence.SOME else part.count
+
+    return {part: found[part] for part in unlike(sorted(found, key=rank))}
 
 
 def clear_patients(candidates: dict[Part, Evidence]) -> Part | None:
@@ -90,8 +95,10 @@ def _evidence_of_counts(part: Part, classes: Array, strata: Array) -> Evidence:
     if is_something_else or (in_name and part.count > MOST_GROUPS * images):
         return Evidence.SOME if follows_labels else Evidence.NONE
     is_lettered = all(re.search(r"[^\W\d_]", value) for value in part.distinct)
+    sizes = np.bincount(part.groups)
+    is_lopsided = sizes.max() > images / 2 or (in_name and np.median(sizes) <= 2 and sizes.max() > max(10, images / 10))
     is_convincing = not in_name or (not is_few and (follows_labels or is_lettered))
-    return Evidence.COUNTS if is_convincing and np.bincount(part.groups).max() <= images / 2 else Evidence.SOME
+    return Evidence.COUNTS if is_convincing and not is_lopsided else Evidence.SOME
 
 
 def _is_lump_of(part: Part, finer: Part) -> bool:
