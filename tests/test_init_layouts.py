@@ -84,6 +84,7 @@ CLEAR = {
     "eyes": tree(lambda c, p, i, r: f"{c}/{p + 10}_{['left', 'right'][i]}.jpeg", images=2, classes="012", mixed=True),
     "a folder for each eye": tree(lambda c, p, i, r: f"{c}/P{p}_{'LR'[i % 2]}/{i}.png"),
     "visits within patients": tree(lambda c, p, i, r: f"{c}/subject{p}/visit{i % 2}/{i}.png"),
+    "cases within patients": tree(lambda c, p, i, r: f"{c}/S{p}/case{i}.png"),
     "magnifications above classes": tree(lambda c, p, i, r: f"{[40, 100][i % 2]}X/{c}/S{p}/{i}.png"),
     "the class in the patient's folder": tree(lambda c, p, i, r: f"P{p:02}_{c}/{i}.png"),
     "people's names": tree(lambda c, p, i, r: f"{c}/{'abcdefghijkl'[p]}son/{i}.png"),

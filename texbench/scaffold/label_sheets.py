@@ -111,10 +111,11 @@ def _apply(inventory: Inventory, sheet: LabelSheet, sheets: list[LabelSheet], le
     hints = inventory.hints
     roles = titles_by_role(sheet, hints)
     free = [title for title in sheet.columns if not any(title in titles for titles in roles.values())]
-    keys = [title for role in ("path", "frame", "case", "patient") for title in roles.get(role, [])]
-    path = keys[0] if "path" in roles else None
+    path = roles["path"][0] if "path" in roles else None
+    ids = [title for role in ("frame", "case", "patient") for title in roles.get(role, [])]
+    is_named = path and hints.titles("path")
     try:
-        found = join(inventory, sheet, path, *(([], []) if path and hints.titles("path") else (keys, free)))
+        found = join(inventory, sheet, path, [], []) if is_named else join(inventory, sheet, path, ids, free)
     except UserError:
         if hints.sheets or hints.columns or _is_meant(sheet) or "label" in roles:
             raise
@@ -130,8 +131,8 @@ def _apply(inventory: Inventory, sheet: LabelSheet, sheets: list[LabelSheet], le
         else:
             leads.labels += [hints.with_columns("label", *titles) for titles in candidates]
     if "patient" not in roles:
-        ids = patient_columns(sheet, [*roles.get("case", []), *free], found.rows)
-        leads.patients += [hints.with_columns("patient", title) for title in ids]
+        repeating = patient_columns(sheet, [*roles.get("case", []), *free], found.rows)
+        leads.patients += [hints.with_columns("patient", title) for title in repeating]
     sheet.refuse_faults([found.title], range(len(sheet.numbers)))
     sheet.refuse_faults([title for titles in roles.values() for title in titles], sorted(found.rows))
     try:

@@ -14,6 +14,8 @@ from texbench.scaffold.words import is_diagnosis, is_patient_word, is_technical,
 FEWEST_MIXED_PATIENTS = 6
 #: With more groups than this share of the images, repeats may be mere chance.
 MOST_GROUPS = 0.8
+#: Words for a patient that also stand for a patch or a lesion, and so must pass the counts.
+_OTHER_MEANINGS = ("p", "pt", "sub", "case", "cases")
 _DATE = re.compile(r"(?<!\d)(19|20)\d\d[_.-]?[01]\d[_.-]?[0-3]\d|^(19|20)\d\d$")
 
 
@@ -35,6 +37,10 @@ def patient_candidates(paths: tuple[str, ...], labels: Sequence[str], splits: Se
     strata = crossed(classes, groups_of(splits))
     found = {part: evidence for part in parts_of(paths) if (evidence := evidence_for(part, classes, strata))}
     found = {part: found[part] for part in found if not any(_is_lump_of(part, finer) for finer in found)}
+    doubtful = [part for part in found if found[part] == Evidence.SOME]
+    for part in found:
+        if found[part] == Evidence.COUNTS and any(_splits_a_few_of(part, coarser) for coarser in doubtful):
+            found[part] = Evidence.SOME
 
     def rank(part: Part) -> tuple[int, int]:
         # Among doubtful parts, a huge group is more likely a counter's 1 than a patient.
@@ -72,8 +78,7 @@ def evidence_for(part: Part, classes: Array, strata: Array) -> Evidence:
         is_other = any(is_diagnosis(value) or side_in(value) or split_in(value) for value in part.distinct)
         could_be_names = part.place == "folder" and part.count >= FEWEST_MIXED_PATIENTS and not is_other
         return Evidence.FOLDER if could_be_names else Evidence.NONE
-    # `p` may also stand for a patch, and has to prove itself below.
-    if is_patient_word(part.word) and len(part.word) > 2 and _ends_in_number(part):
+    if is_patient_word(part.word) and part.word not in _OTHER_MEANINGS and _ends_in_number(part):
         return Evidence.NAMED
     if part.place != "folder" and (part.count == len(classes) or part.cuts_a_hash):
         return Evidence.NONE
@@ -99,6 +104,15 @@ def _evidence_of_counts(part: Part, classes: Array, strata: Array) -> Evidence:
     is_lopsided = sizes.max() > images / 2 or (in_name and np.median(sizes) <= 2 and sizes.max() > max(10, images / 10))
     is_convincing = not in_name or (not is_few and (follows_labels or is_lettered))
     return Evidence.COUNTS if is_convincing and not is_lopsided else Evidence.SOME
+
+
+def _splits_a_few_of(part: Part, coarser: Part) -> bool:
+    """Then the coarser part may be the patient, and this one would put a person on both sides."""
+    return (
+        part.place == "name"
+        and part.count / 2 <= coarser.count < part.count
+        and lies_within(part.groups, coarser.groups)
+    )
 
 
 def _is_lump_of(part: Part, finer: Part) -> bool:
