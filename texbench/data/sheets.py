@@ -79,7 +79,7 @@ def read_sheet(file: Path, titles: Iterable[str], what: str, fix: str) -> Sheet:
     def fit(cells: list[str]) -> tuple[int, bool]:
         return len(keys.intersection(map(folded, cells))), len(_filled(cells)) > 1
 
-    for reading, rows in _readings(file, what).items():
+    for reading, rows in readings(file, what).items():
         top = list(islice(rows, _MOST_TITLE_ROWS))
         widest = max([widest, *(_filled(cells) for _, cells in top)], key=len)
         fits = [fit(cells) for _, cells in top]
@@ -138,7 +138,7 @@ def _sheet(file: Path, header: list[str], rows: Iterator[Row], keys: set[str]) -
     return sheet
 
 
-def _readings(file: Path, what: str) -> dict[str, Iterator[Row]]:
+def readings(file: Path, what: str) -> dict[str, Iterator[Row]]:
     """The numbered rows of each visible tab of a workbook, or of a text file under each delimiter."""
     if file.suffix.lower() not in WORKBOOKS:
         text = read_text(file, MOST_SHEET_BYTES, what)
