@@ -15,16 +15,17 @@ from tabulate import tabulate
 from texbench.arrays import Array
 from texbench.classifiers import Knn, Svm
 from texbench.data.cohort import Groups
-from texbench.experiment.validating import Method, Task
-from texbench.features.matrices import Histograms, Measurements
+from texbench.experiment.tasks import Task
+from texbench.features.blocks import Counts, Features, Reals
 from texbench.metrics import RATES, Measure
 from texbench.stats.comparisons import compare
 from texbench.stats.controls import SHORTCUTS, run_controls
 from texbench.stats.intervals import Spread, spreads
 from texbench.stats.resampling import HALVINGS
-from texbench.validation.modes import fit, make_folds, pooled, score_distinct
-from texbench.validation.protocols import Setting
+from texbench.validation.method import Method
+from texbench.validation.rounds import pooled
 from texbench.validation.selection import Selection, Sfs
+from texbench.validation.settings import Setting, TestSetting
 from texbench.workers import SERIAL
 
 BLOCKS, BINS, PIXELS, FRESH_PATIENTS = 9, 16, 2000, 1500
@@ -39,7 +40,7 @@ CLASSIFIERS = {
 NOISE_SIZES = ((20, 20), (50, 50), (55, 43))
 LOPO = Setting("lopo", "inner", "patient", "patient")
 KFOLD = Setting("kfold", "inner", "patient", "patient", 10)
-DISTINCT = Setting("distinct", "inner", "patient", "patient")
+DISTINCT = TestSetting("distinct", "inner", "patient", "patient")
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def table1_patients(random: np.random.Generator, patients: int) -> Groups:
     return draw_patients(random, patients - diseased, diseased)
 
 
-def draw_histograms(random: np.random.Generator, groups: Groups, effect: float, operators: int = 2) -> list[Histograms]:
+def draw_histograms(random: np.random.Generator, groups: Groups, effect: float, operators: int = 2) -> list[Features]:
     """The operators see the same severity of disease in a patient, each through noise of its own."""
     count = groups.patients.max() + 1
     severity = effect * (groups.labels + 0.3 * random.normal(size=count)[groups.patients])
@@ -87,7 +88,7 @@ def draw_histograms(random: np.random.Generator, groups: Groups, effect: float, 
         noise = 0.8 * random.normal(size=(count, BLOCKS, BINS))[groups.patients]
         noise += 0.6 * random.normal(size=noise.shape)
         counts = random.poisson(PIXELS / BINS * np.exp(0.2 * (noise + severity[:, None, None] * _PATTERN)))
-        found.append(Histograms({str(block): counts[:, block].astype(np.uint32) for block in range(BLOCKS)}))
+        found.append(Features({str(block): Counts(counts[:, block].astype(np.uint32)) for block in range(BLOCKS)}))
     return found
 
 
@@ -100,11 +101,12 @@ def run_trial(cell: Cell, seed: Sequence[int]) -> Trial:
     classifier, selection = CLASSIFIERS[cell.classifier]
     trial = Trial([], [])
     for own, tested, new in zip(*(draw_histograms(random, each, effect) for each in (train, test, fresh)), strict=True):
-        method = Method(classifier.bind(own, SERIAL), selection, train, test, tested, 1, seed[-1])
-        halves = [Task(method, cell.setting, "half", index).run() for index in range(0 if distinct else 2 * HALVINGS)]
-        trial.spreads.append(spreads(pooled(method.validate(cell.setting)), 1, halves))
-        model = fit(method.learner, train, "patient", selection, method.seed)
-        trial.truths.append(score_distinct(method.learner, train, model, fresh, new).outcomes.measures(1))
+        method = Method(classifier.bind(own, SERIAL), selection, train, seed[-1], {"test": (test, tested)})
+        halves = [
+            Task(method, cell.setting, 1, "half", index).run() for index in range(0 if distinct else 2 * HALVINGS)
+        ]
+        trial.spreads.append(spreads(pooled(cell.setting.validate(method)), 1, halves))
+        trial.truths.append(method.test(method.fit("patient"), fresh, new).outcomes.measures(1))
     return trial
 
 
@@ -140,8 +142,8 @@ def score_on_noise(name: str, sizes: tuple[int, int], seed: Sequence[int]) -> fl
     groups = Groups(random.permutation(np.arange(2).repeat(sizes)), 2, rows, rows)
     [features] = draw_histograms(random, groups, 0, operators=1)
     classifier, selection = CLASSIFIERS[name]
-    method = Method(classifier.bind(features, SERIAL), selection, groups, groups, None, 1, seed[-1])
-    return method.measures(LOPO)[Measure("balanced_accuracy")]
+    method = Method(classifier.bind(features, SERIAL), selection, groups, seed[-1])
+    return pooled(LOPO.validate(method)).measures(1)[Measure("balanced_accuracy")]
 
 
 def is_flagged(seed: Sequence[int]) -> bool:
@@ -151,8 +153,8 @@ def is_flagged(seed: Sequence[int]) -> bool:
     count = groups.patients.max() + 1
     values: list[Array] = [random.integers(0, 4, (count, 2))[groups.patients] * 1.0]
     values.append(random.normal(size=(count, 30))[groups.patients] + 0.3 * random.normal(size=(len(groups), 30)))
-    features = [Measurements(name, [], each) for name, each in zip(SHORTCUTS, values, strict=True)]
-    return any(each.flagged for each in run_controls(features, groups, make_folds(groups, LOPO, 0), seed[-1], SERIAL))
+    features = Features(dict(zip(SHORTCUTS, map(Reals, values), strict=True)))
+    return any(each.flagged for each in run_controls(features, groups, LOPO.make_folds(groups, 0), seed[-1], SERIAL))
 
 
 def tables(studied: dict[Cell, Sequence[Trial]]) -> Iterator[str]:

@@ -81,7 +81,7 @@ def timings(folder: Path) -> Iterator[tuple[str, tuple[float, float | None]]]:
     yield "`texbench.run` celiac_lopo, larynx, warm cache, no files", (seconds, None)
     yield (
         "writing its tables, figures and page",
-        (timed_warm(partial(write_results, result, folder / "out", Workers()))[0], None),
+        (timed_warm(partial(write_results, result, [], folder / "out", Workers()))[0], None),
     )
     compiling = timed_process("env", f"NUMBA_CACHE_DIR={folder / 'kernels'}", *TEXBENCH, "run", CELIAC, repeats=1)
     yield "the first ever celiac_lopo, which compiles the kernels", compiling

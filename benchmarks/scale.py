@@ -11,11 +11,11 @@ from tabulate import tabulate
 from benchmarks.commands import CELIAC, GLAUCOMA, command
 from benchmarks.data import FUNDUS, LARYNX
 from benchmarks.peer_selection import PlainKnn, intersections
-from benchmarks.timing import Race, duration, race_table, timed, timed_warm
+from benchmarks.timing import Race, duration, race_table, require, timed, timed_warm
 from benchmarks.validation import MAJORITY, SETTINGS, elbp_study, plain_blocks, race_knn, validate
 from texbench.config import Config, Overrides, load_config
 from texbench.experiment.runtime import Runtime
-from texbench.experiment.study import Study, prepare
+from texbench.experiment.study import Study, check
 from texbench.workers import Workers
 
 NESTED_LOPO = SETTINGS[1]
@@ -28,7 +28,7 @@ def simulated_study(times: int) -> Study:
 
 def extract(config: Config, workers: Workers) -> None:
     with workers.started():
-        prepare(config, Runtime(workers, None))
+        require(check(config, Runtime(workers, None)).features, "no features")
 
 
 def second_core(studies: dict[int, Study]) -> Iterator[Race]:

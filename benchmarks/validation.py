@@ -13,14 +13,15 @@ from benchmarks.data import LARYNX, ROOT
 from benchmarks.peer_selection import PlainKnn, PlainSvm, intersections
 from benchmarks.timing import Race, race_table, require, timed, timed_warm
 from texbench.classifiers import Knn, Svm
-from texbench.classifiers.base import Classifier
+from texbench.classifiers.classifier import Classifier
 from texbench.config import Overrides, load_config
 from texbench.experiment.run import bind_method
 from texbench.experiment.runtime import Runtime
-from texbench.experiment.study import Study, prepare
-from texbench.validation.modes import MOST_INNER_FOLDS, Round, make_folds
-from texbench.validation.protocols import Setting
+from texbench.experiment.study import Study, check
+from texbench.validation.method import MOST_INNER_FOLDS
+from texbench.validation.rounds import Round
 from texbench.validation.selection import Selection, Sfs
+from texbench.validation.settings import Setting, TestSetting
 from texbench.validation.splits import balanced_folds
 from texbench.workers import SERIAL, Workers
 
@@ -29,14 +30,14 @@ _SPLITS = (("loocv", "image", None), ("lopo", "patient", None), ("lofo", "frame"
 SETTINGS = [
     *(Setting(protocol, "inner", by, "image", folds) for protocol, by, folds in _SPLITS),
     *(Setting(protocol, "outer", by, None, folds) for protocol, by, folds in _SPLITS),
-    Setting("distinct", "inner", "patient", "image"),
+    TestSetting("distinct", "inner", "patient", "image"),
 ]
 _SAMPLED_FOLDS = 10
 
 
 def elbp_study(overrides: Overrides) -> Study:
     overrides = replace(overrides, settings=["operators=elbp", *overrides.settings])
-    return prepare(load_config(ROOT / "configs" / "celiac_lopo.yaml", overrides), Runtime(Workers(), None))
+    return check(load_config(ROOT / "configs" / "celiac_lopo.yaml", overrides), Runtime(Workers(), None))
 
 
 def validate(
@@ -45,11 +46,13 @@ def validate(
     selection = (
         Sfs(criterion="accuracy", max_blocks=most) if isinstance(classifier, Knn) else Selection(criterion="accuracy")
     )
-    return replace(bind_method(study, "elbp", classifier, workers), selection=selection).validate(setting)[0]
+    return setting.validate(replace(bind_method(study, "elbp", classifier, workers), search=selection))[0]
 
 
 def plain_blocks(study: Study, rows: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-    return list(study.features["elbp"].take(rows).blocks.values()), study.cohort.groups.labels[rows]
+    return [block.dense() for block in study.features["elbp"].take(rows).blocks.values()], study.cohort.groups.labels[
+        rows
+    ]
 
 
 def sampled(count: int, most: int = _SAMPLED_FOLDS) -> tuple[list[int], str]:
@@ -61,7 +64,7 @@ def race_knn(study: Study, plain: PlainKnn, setting: Setting, most_folds: int = 
     """The peer has its matrices already; texbench's time includes its own."""
     ours, found = timed(partial(validate, study, MAJORITY, setting))
     train = study.cohort.groups.take(study.cohort.train)
-    folds, units, note = make_folds(train, setting, 0).held_out_by, train.units(setting.inner_by or "image"), ""
+    folds, units, note = setting.make_folds(train, 0).held_out_by, train.units(setting.inner_by or "image"), ""
     if setting.protocol == "distinct":
         rows = np.arange(len(study.cohort.rows))
         theirs, outcome = timed(partial(plain.nested_fold, np.where(rows < len(train), -1, 0), 0, rows))
@@ -87,7 +90,7 @@ def race_svm(study: Study, plain: PlainSvm, setting: Setting) -> Race:
     folds = (
         np.where(np.arange(len(plain.labels)) < len(train), -1, 0)
         if distinct
-        else make_folds(train, setting, 0).held_out_by
+        else setting.make_folds(train, 0).held_out_by
     )
 
     def nested(fold: int) -> np.ndarray:

@@ -24,4 +24,5 @@ protocols:
     folds: [2, 3, 4, 5, 6, 7, 8, 9, 10,
             12, 17, 22, 27, 32, 37, 42, 47, 52, 57, 62, 67, 72, 77, 82, 87, 92, 97, 102, 107, 112]
 
+papers: [celiac]
 expect: {file: ../results/expected/celiac_full.csv, tolerance: 0}

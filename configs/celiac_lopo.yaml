@@ -18,4 +18,5 @@ protocols:
   - {type: lopo, mode: [outer, inner], inner_by: image}
   - {type: distinct, inner_by: image}
 
+papers: [celiac]
 expect: {file: ../results/expected/celiac_lopo.csv, tolerance: 0}

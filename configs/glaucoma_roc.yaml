@@ -20,4 +20,5 @@ selection: none
 protocols:
   - {type: kfold, folds: 10, by: patient}
 
+papers: [glaucoma]
 expect: {file: ../results/expected/glaucoma_roc.csv, tolerance: 0.5}

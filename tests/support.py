@@ -14,9 +14,11 @@ from click.testing import CliRunner
 
 import texbench
 from benchmarks.data import REAL_DATA
+from texbench.classifiers.folds import Folds
 from texbench.cli import texbench as commands
 from texbench.data.cohort import Groups
-from texbench.features.matrices import Histograms
+from texbench.features.blocks import Counts, Features, Reals
+from texbench.validation.method import Method
 
 ROOT = Path(__file__).parent.parent
 needs_real_data = pytest.mark.skipif(not REAL_DATA.is_dir(), reason="the public larynx and fundus sets are not here")
@@ -127,6 +129,30 @@ def outcome_of(result):
     ]
 
 
+def histograms(counts):
+    return Features({name: Counts(values) for name, values in counts.items()})
+
+
+def reals(values):
+    return Features({"table": Reals(values)})
+
+
+def arrays(features):
+    return {name: block.values for name, block in features.blocks.items()}
+
+
+def cross_validate(learner, groups, folds, inner_by, search, seed=0):
+    return Method(learner, search, groups, seed).cross_validate(folds, inner_by)
+
+
+def fit(learner, groups, inner_by, search, seed=0):
+    return Method(learner, search, groups, seed).fit(inner_by)
+
+
+def predict(learner, labels, classes, model, new):
+    return learner.predict(Folds.whole(labels, classes), [model], new)
+
+
 def simulated_histograms(seed, patients=24, images=3, blocks=4, effect=1.0, classes=2, pixels=400):
     """Histograms that vary by class and by patient."""
     random = np.random.default_rng(seed)
@@ -135,7 +161,7 @@ def simulated_histograms(seed, patients=24, images=3, blocks=4, effect=1.0, clas
     logits = 0.25 * effect * random.normal(size=(classes, blocks, 8))[labels]
     logits += 0.25 * random.normal(size=(patients, blocks, 8))[owners]
     counts = random.multinomial(pixels, np.exp(logits) / np.exp(logits).sum(axis=2, keepdims=True)).astype(np.uint32)
-    features = Histograms({f"b{block}": counts[:, block] for block in range(blocks)})
+    features = histograms({f"b{block}": counts[:, block] for block in range(blocks)})
     return features, Groups(labels, classes, owners, np.arange(len(labels)))
 
 

@@ -60,7 +60,7 @@ REFUSED = {
     "classifier: {k: {min: 9, max: 2}}": "line 3: .*above `max`",
     "operators: [{type: rank, scales: 1}]": "line 3: .*'scales' is not an option here",
     "operators: [{type: lbp, alpha: 0.2}]": "line 3: .*'alpha' is not an option here",
-    "operators: [lbp, {type: union, of: [lbp, elbp]}]": "line 3: .*no image operator is called 'elbp'",
+    "operators: [lbp, {type: union, of: [lbp, elbp]}]": "line 3: .*no other operator is called 'elbp'",
     "protocols: [{type: distinct, mode: outer}]": "line 3: .*'mode' is not an option",
     "protocols: [lopo, {type: lopo, mode: [inner, outer]}]": "line 3: .*twice",
     "seed: !!python/object/apply:os.getcwd []": "line 3: the tag .* is not allowed",

@@ -10,7 +10,7 @@ from texbench.data.findings import Findings
 from texbench.data.manifest import image_file
 from texbench.data.rows import ManifestRow
 from texbench.features.tables import read_table
-from texbench.operators.composite import Table
+from texbench.operators.table import Table
 
 RANDOM = np.random.default_rng(0)
 COUNTER = np.arange(48)
@@ -28,7 +28,7 @@ def read(name, values, **options):
     table = [{"path": row.path, name: value, "f": noise} for row, value, noise in zip(ROWS, values, NOISE, strict=True)]
     write_rows("table.csv", [table[index] for index in np.random.default_rng(1).permutation(48)])
     findings = Findings()
-    return read_table(Table(file=Path("table.csv")), ROWS, findings, **options), findings
+    return read_table(Table(file=Path("table.csv"), **options), ROWS, findings)[0], findings
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def read(name, values, **options):
 )
 def test_ids_are_left_out_with_a_warning(name, values):
     features, findings = read(name, values)
-    assert features.columns == ["f"] and features.values[:, 0].tolist() == NOISE.tolist()
+    assert features.titles == ["f"] and features.values[:, 0].tolist() == NOISE.tolist()
     assert (name or "no title") in findings.warnings[0].partition(": ")[2] and not findings.problems
 
 
@@ -72,7 +72,7 @@ def test_measurements_are_kept(name, values):
 
 
 def test_a_model_reads_exactly_its_columns():
-    features, findings = read("MRN", COUNTER, only=["MRN"])
+    features, findings = read("MRN", COUNTER, columns=["MRN"])
     assert features.values.tolist() == COUNTER[:, None].tolist() and not findings.warnings
 
 

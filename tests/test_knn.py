@@ -10,15 +10,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from tests.reference.validation import PlainKnn
-from tests.support import simulated_histograms
+from tests.support import arrays, cross_validate, fit, histograms, predict, reals, simulated_histograms
 from texbench.arrays import numbered
 from texbench.classifiers import Knn, similarity
 from texbench.classifiers.base import Model
 from texbench.data.cohort import Groups
-from texbench.features.matrices import Histograms, Measurements
-from texbench.validation.modes import cross_validate, fit, make_folds, predict
-from texbench.validation.protocols import Setting
 from texbench.validation.selection import Selection, Sfs
+from texbench.validation.settings import Setting
 from texbench.workers import SERIAL, Workers
 
 
@@ -48,14 +46,14 @@ CHOICES = st.fixed_dictionaries(
 
 def assert_equals_plain_method(cohort, by, count, inner_by, choices, jobs=1):
     blocks, groups = cohort
-    folds = make_folds(groups, Setting("any", "inner", by, inner_by, count), 0)
+    folds = Setting("any", "inner", by, inner_by, count).make_folds(groups, 0)
     inner = groups.units(inner_by) if inner_by else None
     assume(folds.training_sizes.all())
     assume(inner is None or all(len(set(inner[folds.held_out_by != fold])) > 1 for fold in range(folds.count)))
     knn = Knn(k={"min": choices["ks"][0], "max": choices["ks"][-1]}, votes=choices["votes"])
     limit, criterion = choices["max_blocks"], choices["criterion"]
     selection = Sfs(max_blocks=limit, criterion=criterion) if limit else Selection(criterion=criterion)
-    learner = knn.bind(Histograms({str(index): each for index, each in enumerate(blocks)}), Workers(jobs))
+    learner = knn.bind(histograms({str(index): each for index, each in enumerate(blocks)}), Workers(jobs))
     found = cross_validate(learner, groups, folds, inner_by, selection, 0)
     models, votes = PlainKnn(blocks, groups.labels, **choices).cross_validate(folds.held_out_by, inner)
     assert [(each.blocks, each.parameter) for each in found.models] == [each[:2] for each in models]
@@ -89,14 +87,14 @@ def test_more_than_128_blocks_do_not_overflow():
     choices = {"votes": "balanced", "criterion": "accuracy", "max_blocks": None, "ks": range(1, 4)}
     check = given(st.just(choices))(
         lambda each: assert_equals_plain_method(
-            (list(features.blocks.values()), groups), "patient", None, "image", each
+            (list(arrays(features).values()), groups), "patient", None, "image", each
         )
     )
     check()
 
 
 def nested(features, groups, workers=SERIAL):
-    folds = make_folds(groups, Setting("lopo", "inner", "patient", "patient"), 0)
+    folds = Setting("lopo", "inner", "patient", "patient").make_folds(groups, 0)
     found = cross_validate(Knn().bind(features, workers), groups, folds, "patient", Sfs(), 0)
     return found.models, found.outcomes.scores.tolist()
 
@@ -104,7 +102,7 @@ def nested(features, groups, workers=SERIAL):
 def test_tiles_and_sparse_blocks_give_what_whole_matrices_do(monkeypatch):
     features, groups = simulated_histograms(1, patients=40, effect=0.5)
     whole = nested(features, groups)
-    assert nested(Histograms({name: csr_array(each) for name, each in features.blocks.items()}), groups) == whole
+    assert nested(histograms({name: csr_array(each) for name, each in arrays(features).items()}), groups) == whole
     monkeypatch.setattr(similarity, "MOST_STORED_BYTES", 0)
     monkeypatch.setattr(similarity, "TILE_BYTES", 20_000)
     assert nested(features, groups, Workers(2)) == whole
@@ -121,7 +119,7 @@ def test_a_subset_of_rows_equals_those_rows_alone():
 @pytest.mark.parametrize("k", [1, 5, 15])
 def test_votes_equal_scikit_learn(k):
     features, groups = simulated_histograms(3, patients=60, effect=0.4, pixels=100_000)
-    shares = np.hstack([each / each.sum(axis=1, keepdims=True) for each in features.blocks.values()])
+    shares = np.hstack([each / each.sum(axis=1, keepdims=True) for each in arrays(features).values()])
     theirs = KNeighborsClassifier(k, metric="manhattan").fit(shares[:120], groups.labels[:120])
     learner = Knn(votes="majority").bind(features.take(slice(120)), SERIAL)
     ours = predict(learner, groups.labels[:120], 2, Model((0, 1, 2, 3), k, 0), features.take(slice(120, None)))
@@ -137,8 +135,8 @@ def test_tables_are_standardised_inside_each_training_fold():
         0,
         0,
     ]
-    folds = make_folds(groups, Setting("kfold", "inner", "patient", "patient", 4), 0)
-    learner = Knn(k=5, votes="majority").bind(Measurements("table", list("abcd"), values), SERIAL)
+    folds = Setting("kfold", "inner", "patient", "patient", 4).make_folds(groups, 0)
+    learner = Knn(k=5, votes="majority").bind(reals(values), SERIAL)
     ours = cross_validate(learner, groups, folds, "patient", Sfs(), 0).outcomes.scores
     for held_out in (folds.held_out_by == fold for fold in range(4)):
         theirs = make_pipeline(StandardScaler(), KNeighborsClassifier(5)).fit(
@@ -153,7 +151,7 @@ def test_default_votes_score_chance_on_noise_with_equal_classes(k):
     rates = []
     for seed in range(30):
         features, groups = simulated_histograms(seed, patients=60, images=1, effect=0)
-        folds = make_folds(groups, Setting("lopo", "inner", "patient", "patient"), 0)
+        folds = Setting("lopo", "inner", "patient", "patient").make_folds(groups, 0)
         found = cross_validate(Knn(k=k).bind(features, SERIAL), groups, folds, "patient", Sfs(), 0).outcomes.rates(1)
         rates.append([found["balanced_accuracy"], found["auc"]])
     assert np.mean(rates, axis=0) == pytest.approx([0.5, 0.5], abs=0.04)
@@ -163,7 +161,7 @@ def test_votes_divided_by_class_size_find_a_rare_class():
     features, groups = simulated_histograms(4, patients=200, images=1, effect=0.5)
     rows = np.flatnonzero((groups.labels == 0) | (groups.patients < 24))
     rare = replace(groups.take(rows), patients=np.arange(len(rows)))
-    folds = make_folds(rare, Setting("lopo", "inner", "patient", "patient"), 0)
+    folds = Setting("lopo", "inner", "patient", "patient").make_folds(rare, 0)
     sensitivity = {}
     for votes in ("weighted", "balanced", "majority"):
         found = cross_validate(

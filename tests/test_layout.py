@@ -16,6 +16,7 @@ LAYERS = [
     "models",
     "scaffold",
     "report",
+    "papers",
 ]
 LAYERS += ["api", "estimators", "cli", "__main__", "__init__"]
 

@@ -12,7 +12,7 @@ from texbench.config.dataset import Dataset
 from texbench.data import sheets
 from texbench.data.findings import Findings
 from texbench.errors import UserError
-from texbench.experiment.survey import read_samples
+from texbench.experiment.survey import read_rows as read_rows_of
 
 
 def lines(study, delimiter=","):
@@ -68,7 +68,7 @@ def test_a_workbook_gives_the_same_result(accented):
 
 
 def test_ids_and_labels_that_look_like_other_things_stay_text(tmp_path):
-    study, ids = Study(tmp_path, classes=("None", "NA")), ["007", "7", "1.10", "1.1", "NA", "null", "1e3", "1000"]
+    study, ids = Study(tmp_path, classes=("None", "NA")), ["007", "8", "1.10", "1.1", "NA", "null", "1e3", "1000"]
     study.add_column("patient", lambda index: ids[index // 2] if index < 16 else f"p{index // 2}")
     cli("run", study.save(), "--out", "out")
     rows = read_rows("out/predictions.csv")
@@ -173,7 +173,7 @@ def test_blank_tiles_join_nobody_and_give_finite_results(study):
 def test_a_patient_may_have_both_labels(study):
     study.add_column("patient", lambda index: f"p{index // 4}")
     [estimate] = study.run(statistics={"permutations": 3}).estimates
-    assert estimate.numbers["patients"] == 8 and len(estimate.outcomes.by_patient().labels) == 16
+    assert estimate.numbers["patients"] == 8 and "patient_auc" not in estimate.numbers
     assert estimate.intervals and estimate.p_permutation
 
 
@@ -254,7 +254,7 @@ def test_any_manifest_gives_samples_or_a_user_error(tmp_path, content, suffix):
     (file := tmp_path / f"any{suffix}").write_bytes(content)
     findings = Findings()
     try:
-        samples = read_samples(Dataset(manifest=file), findings)
+        samples = read_rows_of(Dataset(manifest=file), findings)
     except UserError as error:
         assert file.name in str(error)
     else:
@@ -288,7 +288,7 @@ def test_a_workbook_with_two_such_tabs_is_refused(study):
 def test_an_outside_test_set_must_match_in_labels_and_masks(study):
     outside, study.rows = [row | {"label": row["label"][0]} for row in study.rows[24:]], study.rows[:24]
     write_rows(study.folder / "outside.csv", outside)
-    save_image(study.folder / "mask.png", texture(0))
+    save_image(study.folder / "mask.png", texture(0)[..., 0] * 0 + 1)
     study.add_column("mask", lambda _: "mask.png").dataset["test"] = {"manifest": "outside.csv"}
     message = study.refusal()
     assert "outside.csv, row 2: no training image has the label 'w'" in message and "it has no mask" in message

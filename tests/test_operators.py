@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from skimage.feature import graycomatrix, local_binary_pattern
 
 from tests.reference import operators as slow
-from texbench.features.extraction import checked_counts
+from texbench.features.extraction import checked_values
 from texbench.images.picture import Picture
 from texbench.operators import BUILT_IN, patterns
 from texbench.operators.noise import noise_level
@@ -46,7 +46,7 @@ def fitted(kind, picture, **options):
 def fast(kind, pixels, mask=None, **options):
     picture = Picture.of(pixels, mask)
     operator = fitted(kind, picture, **options)
-    return checked_counts(operator, picture, sum(operator.blocks().values())).tolist()
+    return checked_values(operator, picture, sum(operator.blocks().values())).tolist()
 
 
 def joined(blocks):

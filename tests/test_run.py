@@ -32,7 +32,9 @@ def test_results_are_byte_identical_whatever_the_jobs_the_cache_or_the_row_order
 def test_the_files_agree_with_each_other(study):
     cli(
         "run",
-        study.with_split().save(protocols=[*PAPER, {"type": "kfold", "folds": [2, 3], "mode": ["outer", "inner"]}]),
+        study.with_split().save(
+            papers="celiac", protocols=[*PAPER, {"type": "kfold", "folds": [2, 3], "mode": ["outer", "inner"]}]
+        ),
     )
     folder = Path("results/study")
     results, predictions = read_rows(folder / "results.csv"), read_rows(folder / "predictions.csv")
@@ -167,14 +169,14 @@ def test_cache_clear_deletes_only_the_cache(study):
 
 
 def test_a_run_replaces_the_earlier_one_whole_and_nothing_else(study):
-    cli("run", study.with_split().save(protocols=PAPER), "--out", "out")
+    cli("run", study.with_split().save(papers="celiac", protocols=PAPER), "--out", "out")
     for name in ("notes.csv", "figures/mine.png"):
         Path("out", name).write_text("mine")
     cli("run", study.save(protocols="lopo"), "--out", "out")
     assert not Path("out/table2.csv").exists() and len(read_rows("out/results.csv")) == 1
     Path("out/table2.csv").write_text("mine")
     cli("run", study.file, "--out", "out")
-    assert "table2.csv" in refusal("run", study.save(protocols=PAPER), "--out", "out")
+    assert "table2.csv" in refusal("run", study.save(papers="celiac", protocols=PAPER), "--out", "out")
     assert {Path("out", name).read_text() for name in ("notes.csv", "figures/mine.png", "table2.csv")} == {"mine"}
 
 

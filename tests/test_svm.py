@@ -5,19 +5,18 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import KernelCenterer
 from sklearn.svm import SVC
 
-from tests.support import simulated_histograms
+from tests.support import arrays, cross_validate, fit, histograms, predict, simulated_histograms
 from texbench.classifiers import Svm
 from texbench.classifiers.base import Model
-from texbench.validation.modes import cross_validate, fit, make_folds, predict
-from texbench.validation.protocols import Setting
 from texbench.validation.selection import Selection
+from texbench.validation.settings import Setting
 from texbench.validation.splits import balanced_folds
 from texbench.workers import SERIAL
 
 
 def scikit_learn(features, labels, train, test, kernel, cost, centred=False):
     """Predicted classes and decision values; if `centred`, from the middle of the optimal intercepts."""
-    shares = np.hstack([each / each.sum(axis=1, keepdims=True) for each in features.blocks.values()])
+    shares = np.hstack([each / each.sum(axis=1, keepdims=True) for each in arrays(features).values()])
     roots = np.sqrt(shares)
     if kernel == "intersection":
         products = np.minimum(shares[:, None], shares[train]).sum(axis=2)
@@ -72,10 +71,10 @@ def test_cost_is_chosen_on_inner_folds_of_patients(seed):
 def test_lopo_on_a_balanced_cohort_agrees_with_five_folds():
     features, groups = simulated_histograms(1, patients=60, effect=0.7)
     # A large common part makes the histograms as alike as those of one organ, which is what breaks an unscaled SVM.
-    features.blocks.update({name: counts + 20_000 for name, counts in features.blocks.items()})
+    features = histograms({name: counts + 20_000 for name, counts in arrays(features).items()})
     learner, aucs = Svm().bind(features, SERIAL), []
     for count in (None, 5):
-        folds = make_folds(groups, Setting("any", "inner", "patient", "patient", count), 0)
+        folds = Setting("any", "inner", "patient", "patient", count).make_folds(groups, 0)
         aucs.append(cross_validate(learner, groups, folds, "patient", Selection(), 0).outcomes.rates(1)["auc"])
     assert min(aucs) > 0.8 and abs(aucs[0] - aucs[1]) < 0.05
 
@@ -86,7 +85,7 @@ def test_lopo_on_balanced_noise_scores_near_chance(patients, costs):
     aucs = []
     for seed in range(8):
         features, groups = simulated_histograms(seed, patients, images=1, effect=0)
-        folds = make_folds(groups, Setting("lopo", "inner", "patient", "patient"), 0)
+        folds = Setting("lopo", "inner", "patient", "patient").make_folds(groups, 0)
         found = cross_validate(Svm(C=costs).bind(features, SERIAL), groups, folds, "patient", Selection(), 0)
         aucs.append(found.outcomes.rates(1)["auc"])
     assert 0.33 < np.mean(aucs) < 0.62

@@ -5,12 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import Study, simulated_histograms
+from tests.support import Study, cross_validate, reals, simulated_histograms
 from texbench.classifiers import Knn, Svm
-from texbench.features.matrices import Measurements
-from texbench.validation.modes import cross_validate, make_folds
-from texbench.validation.protocols import Setting, default_protocols
+from texbench.validation.protocols import default_protocols
 from texbench.validation.selection import Sfs
+from texbench.validation.settings import Setting
 from texbench.validation.splits import balanced_folds, draw_distinct_sets
 from texbench.workers import SERIAL
 
@@ -29,10 +28,8 @@ def fold_outcome(learner, groups, folds, inner_by, fold, flipped):
 @pytest.mark.parametrize("table", [False, True])
 def test_held_out_labels_inform_neither_selection_nor_predictions(classifier, by, count, inner_by, table):
     features, groups = simulated_histograms(0, patients=12, blocks=3, effect=0.5)
-    learner = classifier.bind(
-        Measurements("t", list("abcdefgh"), features.blocks["b0"] * 1.0) if table else features, SERIAL
-    )
-    folds = make_folds(groups, Setting("any", "inner", by, inner_by, count), 0)
+    learner = classifier.bind(reals(features[0].values * 1.0) if table else features, SERIAL)
+    folds = Setting("any", "inner", by, inner_by, count).make_folds(groups, 0)
     for fold in range(3):
         true, flipped = (fold_outcome(learner, groups, folds, inner_by, fold, each) for each in (False, True))
         assert true == flipped
@@ -41,7 +38,7 @@ def test_held_out_labels_inform_neither_selection_nor_predictions(classifier, by
 def test_held_out_labels_do_inform_outer_mode():
     features, groups = simulated_histograms(0, patients=12, blocks=3, effect=0.5)
     folds, learner = (
-        make_folds(groups, Setting("kfold", "outer", "patient", None, 3), 0),
+        Setting("kfold", "outer", "patient", None, 3).make_folds(groups, 0),
         Knn().bind(features, SERIAL),
     )
     assert fold_outcome(learner, groups, folds, None, 0, False) != fold_outcome(learner, groups, folds, None, 0, True)

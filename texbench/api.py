@@ -33,9 +33,10 @@ def run(
     runtime = Runtime.of(jobs, Path(cache) if cache else None, scheduler)
     if out is None:
         return run_experiment(options, runtime)
+    from texbench.papers import supplements
     from texbench.report.output import write_results
 
     check_folder(Path(out))
     result = run_experiment(options, runtime)
-    write_results(result, Path(out), runtime.workers)
+    write_results(result, list(supplements(result, runtime.workers.within_task)), Path(out), runtime.workers)
     return result

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 MOST_PROBLEMS_SHOWN = 30
 
 
-class UserError(Exception):
+class UserError(ValueError):
     """Bad input. Each problem names its file, its cause and the fix."""
 
     def __init__(self, *problems: str) -> None:
@@ -39,3 +39,14 @@ def suggest(wrong: str, valid: Iterable[str]) -> str:
 def listing(items: Iterable[object], most: int = 8) -> str:
     texts = [str(item) for item in items]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
+
+
+def joined(items: Iterable[object], separator: str = ",") -> str:
+    """As in a sentence.
+
+    >>> joined("abc"), joined("ab", ";")
+    ('a, b and c', 'a; and b')
+    """
+    *first, last = map(str, items)
+    before_last = "; and " if separator == ";" else " and "
+    return f"{separator} ".join(first) + before_last + last if first else last

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import joblib
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
@@ -14,18 +15,17 @@ from texbench.arrays import Array, numbered
 from texbench.classifiers.base import Predictions
 from texbench.config import Config, load_config
 from texbench.data.cohort import Groups
+from texbench.data.findings import Findings
 from texbench.data.rows import ManifestRow
 from texbench.errors import UserError, refuse
 from texbench.experiment import checks, likeness
-from texbench.experiment.likeness import training_of
-from texbench.experiment.runtime import Runtime
-from texbench.experiment.study import extractor
-from texbench.features.extraction import Examined
-from texbench.features.matrices import Histograms
+from texbench.features.blocks import Block, Counts, Features
+from texbench.features.extraction import Extractor
 from texbench.images.files import ImageArray, ImageFile
-from texbench.models.predict import count_new_images
-from texbench.operators.base import Operator
-from texbench.validation.modes import fit, predict
+from texbench.models.inputs import new_features
+from texbench.operators.base import operators_in
+from texbench.operators.table import tables_in
+from texbench.validation.method import Method
 from texbench.workers import Workers
 
 Image = Array | str | PathLike[str]
@@ -54,35 +54,40 @@ class TextureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Sequence[Image], y: object = None) -> Self:
         """Fix the channels, and constants such as ELTP's beta, on these images."""
         config = _config({"resize": self.resize, "mask": self.mask}, operators=[self.operator], seed=self.seed)
-        [operator], samples = config.operators, _samples(X)
-        if not isinstance(operator, Operator):
-            raise UserError(f"TextureFeatures: {operator.type} does not read images. Use scikit-learn's FeatureUnion.")
-        self._reader = extractor(config, Runtime(_workers(self.n_jobs), None))
-        images = self._reader.examine([Examined(sample) for sample in samples], [], "images")
-        refuse(image.problem for image in images if image.problem)
-        facts = [image.facts for image in images if image.facts]
-        training = training_of(facts, config)
-        unfitted = [Operator.fitted(operator, training)]
-        unlike = [
-            *likeness.image_problems(samples, facts, unfitted),
-            *likeness.mixture_problems(samples, facts, unfitted),
-        ]
-        refuse([*unlike, *checks.operator_problems(unfitted)])
-        self.operator_, self.depth_ = operator.fitted(training), training.depth
-        self.blocks_, self._kind = self.operator_.blocks(), likeness.ImageKind.of(facts)
+        [source], rows = config.operators, _rows(X)
+        if tables_in([source]):
+            raise UserError("TextureFeatures: a table does not read images. Use scikit-learn's FeatureUnion.")
+        self._preparation = config.dataset.preparation
+        survey = self._extractor().survey(rows)
+        refuse(survey.problems)
+        training = likeness.training_of(survey.images, config)
+        refuse(checks.operator_problems(operators_in([source.suited(training)]), rows, survey.images))
+        self.operator_, self.depth_ = source.fitted(training), training.depth
+        self.blocks_, self._kind = self.operator_.blocks(), likeness.ImageKind.of(survey.images)
         return self
 
     def transform(self, X: Sequence[Image]) -> Array:
         check_is_fitted(self)
-        counted, _ = count_new_images(_samples(X), [self.operator_], self._kind, self._reader)
-        blocks = [counted.dense(name) for name in counted.names]
-        if self.normalize:
-            blocks = [counts / np.maximum(counts.sum(axis=1, keepdims=True), 1) for counts in blocks]
-        return np.concatenate(blocks, axis=1)
+        features = new_features(_rows(X), self.operator_, self._kind, self._extractor(), {}, Findings())
+        return np.hstack([self._values(block) for block in features.blocks.values()])
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         check_is_fitted(self)
         return np.array([f"{name}/{index}" for name, bins in self.blocks_.items() for index in range(bins)], object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array, tags.input_tags.string = False, True, True
+        return tags
+
+    def _extractor(self) -> Extractor:
+        return Extractor(self._preparation, None, _workers(self.n_jobs))
+
+    def _values(self, block: Block) -> Array:
+        values = block.dense()
+        return (
+            values / np.maximum(values.sum(axis=1, keepdims=True), 1) if self.normalize and block.is_counts else values
+        )
 
 
 class SfsKnn(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -110,28 +115,24 @@ class SfsKnn(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
         """Choose by leaving out one group, such as a patient, at a time; without groups, one row."""
-        X, y = validate_data(self, X, y)
+        X, y = validate_data(self, X, y, ensure_min_samples=2)
         check_classification_targets(y)
         units = np.arange(len(y)) if groups is None else numbered(column_or_1d(groups).tolist())
         if len(units) != len(y) or units.max() < 1:
             raise UserError(f"SfsKnn: {len(y)} rows need as many `groups`, and two or more different ones.")
-        ks = np.ravel(self.k).tolist()
+        if len(ks := np.ravel(self.k).tolist()) not in (1, 2):
+            raise UserError(f"SfsKnn: k is {self.k}. Give one number, or (min, max).")
         search = {"type": "none"} if self.max_blocks is None else {"max_blocks": self.max_blocks}
         config = _config(
             {},
             classifier={"k": {"min": ks[0], "max": ks[-1]}, "votes": self.votes},
             selection={**search, "criterion": self.criterion},
         )
-        self.classes_, self._labels = np.unique(y, return_inverse=True)
-        self._classifier, self._features = config.classifier[0], self._histograms(X)
-        learner = self._classifier.bind(self._features, _workers(self.n_jobs))
-        training = Groups(self._labels, len(self.classes_), units, units)
-        self._model = fit(learner, training, "patient", config.selection_for(self._classifier), config.seed)
-        self.selected_, self.k_, self.inner_score_ = (
-            list(self._model.blocks),
-            int(self._model.parameter),
-            self._model.inner_score,
-        )
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        [knn], training = config.classifier, Groups(labels, len(self.classes_), units, units)
+        self._method = Method(knn.bind(self._histograms(X), _workers(self.n_jobs)), config.selection_for(knn), training)
+        self._model = model = self._method.fit("patient")
+        self.selected_, self.k_, self.inner_score_ = list(model.blocks), int(model.parameter), model.inner_score
         return self
 
     def predict(self, X: Array) -> Array:
@@ -143,13 +144,17 @@ class SfsKnn(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         scores = self._predictions(X).scores
         return scores / scores.sum(axis=1, keepdims=True)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # scikit-learn has no tag for counts, but this one too stands for whole numbers.
+        tags.input_tags.positive_only = tags.input_tags.categorical = tags.classifier_tags.poor_score = True
+        return tags
+
     def _predictions(self, X: Array) -> Predictions:
         check_is_fitted(self)
-        new = self._histograms(validate_data(self, X, reset=False))
-        learner = self._classifier.bind(self._features, _workers(self.n_jobs))
-        return predict(learner, self._labels, len(self.classes_), self._model, new)
+        return self._method.predict(self._model, self._histograms(validate_data(self, X, reset=False)))
 
-    def _histograms(self, X: Array) -> Histograms:
+    def _histograms(self, X: Array) -> Features:
         sizes = np.ravel(self.block_size)
         if np.ndim(self.block_size) == 0 and sizes[0] > 0:
             sizes = sizes.repeat(X.shape[1] // sizes[0])
@@ -158,9 +163,10 @@ class SfsKnn(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"SfsKnn: blocks of {self.block_size} do not make up {X.shape[1]} columns. Set `block_size`."
             )
         if X.min() < 0 or (X.dtype.kind == "f" and (X % 1).any()):
-            raise UserError("SfsKnn: it takes raw counts. Put no scaler before it, and leave `normalize` off.")
-        blocks = np.split(X.astype(np.uint32), np.cumsum(sizes)[:-1], axis=1)
-        return Histograms({str(index): counts for index, counts in enumerate(blocks)})
+            found = "Negative values in data" if X.min() < 0 else "Fractions in data"
+            raise UserError(f"{found}: SfsKnn takes raw counts. Put no scaler before it, and leave `normalize` off.")
+        blocks = np.split(X.astype(np.int64), np.cumsum(sizes)[:-1], axis=1)
+        return Features({str(index): Counts(counts) for index, counts in enumerate(blocks)})
 
 
 def _config(dataset: Mapping[str, Any], **sections: Any) -> Config:
@@ -169,10 +175,12 @@ def _config(dataset: Mapping[str, Any], **sections: Any) -> Config:
 
 
 def _workers(jobs: int | None) -> Workers:
-    return Workers() if jobs == -1 else Workers(max(jobs or 1, 1))
+    return Workers(joblib.effective_n_jobs(jobs or 1))
 
 
-def _samples(images: Sequence[Image]) -> list[ManifestRow]:
+def _rows(images: Any) -> list[ManifestRow]:
+    if getattr(images, "ndim", 0) == 2 and images.shape[1] == 1:
+        images = np.asarray(images)[:, 0]
     if not len(images):
         raise UserError("TextureFeatures: there are no images. Pass a list of arrays or of files.")
     return [

@@ -1,5 +1,6 @@
 """Rates, ROC and AUC. scikit-learn has them too, but takes longer to import than a study takes to run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -30,6 +31,18 @@ class Outcomes:
     #: The rows hold this many repeats of one validation, one after another.
     repeats: int = 1
 
+    @classmethod
+    def repeated(cls, repeats: Sequence["Outcomes"]) -> "Outcomes":
+        first, count = repeats[0], len(repeats)
+        return cls(
+            labels=np.tile(first.labels, count),
+            predicted=np.concatenate([repeat.predicted for repeat in repeats]),
+            scores=np.concatenate([repeat.scores for repeat in repeats]),
+            patients=np.tile(first.patients, count),
+            cases=None if first.cases is None else np.tile(first.cases, count),
+            repeats=count,
+        )
+
     @property
     def confusion(self) -> Array:
         """Counts by (true class, predicted class)."""
@@ -59,10 +72,10 @@ class Outcomes:
             "specificity": chosen.get("specificity", np.nan),
             "sensitivity": chosen.get("sensitivity", np.nan),
             "accuracy": _share(self.labels == self.predicted),
-            "balanced_accuracy": sum(each["sensitivity"] for each in present) / len(present),
+            "balanced_accuracy": sum(rates["sensitivity"] for rates in present) / len(present),
             "auc": present[-1]["auc"]
             if self.scores.shape[1] == 2
-            else sum(each["auc"] for each in present) / len(present),
+            else sum(rates["auc"] for rates in present) / len(present),
         }
 
     def measures(self, positive: int | None) -> dict[Measure, float]:
@@ -100,7 +113,11 @@ def combined(groups: Array, predicted: Array, scores: Array) -> tuple[Array, Arr
 
 
 def placements(scores: Array, others: Array) -> Array:
-    """The share of `others` below each score, with ties as halves."""
+    """The share of `others` below each score, with ties as halves.
+
+    >>> placements(np.array([2, 5]), np.array([1, 2])).tolist()
+    [0.75, 1.0]
+    """
     ordered = np.sort(others)
     return (np.searchsorted(ordered, scores, "left") + np.searchsorted(ordered, scores, "right")) / (2 * len(others))
 
@@ -112,7 +129,11 @@ def auc(positive: Array, scores: Array) -> float:
 
 
 def roc(positive: Array, scores: Array) -> tuple[Array, Array, Array]:
-    """False and true positive rates of `score >= threshold`, from (0, 0) at an infinite threshold."""
+    """False and true positive rates of `score >= threshold`, from (0, 0) at an infinite threshold.
+
+    >>> [rates.tolist() for rates in roc(np.array([True, False, True]), np.array([3, 2, 1]))[:2]]
+    [[0.0, 0.0, 1.0, 1.0], [0.0, 0.5, 0.5, 1.0]]
+    """
     thresholds, level = np.unique(-scores, return_inverse=True)
     reached = np.cumsum(crosstab(level + 1, positive.astype(int), (len(thresholds) + 1, 2)), axis=0)
     rates = reached / np.maximum(reached[-1], 1)

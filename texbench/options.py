@@ -89,22 +89,28 @@ def is_off(value: Any) -> bool:
     return value is None or _lowered(value) == "none"
 
 
+def listed_or_off(value: Any) -> Any:
+    """For a list that may be empty."""
+    return [] if is_off(value) else _listed(value)
+
+
 Kinds = Mapping[str, type[Options]]
 
 
+def typed(value: Any, info: ValidationInfo, lookup: Callable[[str], Kinds], default: str = "") -> Options:
+    """Validate `{type: NAME, ...}`, or a bare NAME, with the class that `lookup(NAME)` has for NAME."""
+    if isinstance(value, Options):
+        return value
+    fields = value if isinstance(value, dict) else {"type": value}
+    name = str(_lowered(fields.get("type", default) or ""))
+    if name not in (known := lookup(name)):
+        cause = f"{name[:100]!r} is not a known type" if name else "`type` is missing"
+        raise ValueError(f"{cause}. {suggest(name, known)}")
+    return known[name].model_validate({**fields, "type": name}, context=info.context)
+
+
 def by_type(kinds: Kinds, default: str = "", lookup: Callable[[str], Kinds] | None = None) -> PlainValidator:
-    """Validate `{type: NAME, ...}`, or a bare NAME, with the class that `kinds` or `lookup(NAME)` has for NAME."""
-
-    def validate(value: Any, info: ValidationInfo) -> Options:
-        if isinstance(value, Options):
-            return value
-        fields = value if isinstance(value, dict) else {"type": value}
-        name = str(_lowered(fields.get("type", default) or ""))
-        known = lookup(name) if lookup else kinds
-        if name not in known:
-            cause = f"{name[:100]!r} is not a known type" if name else "`type` is missing"
-            raise ValueError(f"{cause}. {suggest(name, known)}")
-        return known[name].model_validate({**fields, "type": name}, context=info.context)
-
     spellings = reduce(operator.or_, kinds.values(), Literal[tuple(kinds)])
-    return PlainValidator(validate, json_schema_input_type=spellings)
+    return PlainValidator(
+        lambda value, info: typed(value, info, lookup or (lambda _: kinds), default), json_schema_input_type=spellings
+    )

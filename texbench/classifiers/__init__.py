@@ -1,6 +1,6 @@
-"""kNN and the SVM, behind one small interface."""
+"""Classifiers, behind one small interface that returns held-out scores."""
 
-from texbench.classifiers.base import Classifier
+from texbench.classifiers.classifier import Classifier
 from texbench.classifiers.knn import Knn
 from texbench.classifiers.svm import Svm
 

@@ -1,71 +1,15 @@
-"""The interface between classifiers and validation: score subsets of blocks on folds, and predict."""
+"""What a classifier is: something that scores rows that it was not trained on."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from texbench.arrays import Array, crosstab
-from texbench.features.matrices import Features
-from texbench.options import Name, Options
-from texbench.workers import Workers
-
-#: The fold of a row that no fold holds out.
-ALWAYS_TRAINS = -1
-
-
-@dataclass(frozen=True)
-class Folds:
-    """Rows with their classes, and for each row the one fold, if any, that holds it out."""
-
-    labels: Array
-    classes: int
-    held_out_by: Array
-    count: int
-
-    @classmethod
-    def whole(cls, labels: Array, classes: int) -> "Folds":
-        """A single fold that trains on every row."""
-        return cls(labels, classes, np.full(len(labels), ALWAYS_TRAINS), 1)
-
-    def alone(self, fold: int) -> "Folds":
-        return Folds(self.labels, self.classes, np.where(self.held_out_by == fold, 0, ALWAYS_TRAINS), 1)
-
-    def training_rows(self, fold: int) -> Array:
-        return np.flatnonzero(self.held_out_by != fold)
-
-    @cached_property
-    def training_sizes(self) -> Array:
-        """Training rows by (fold, class)."""
-        held_out = crosstab(self.held_out_by + 1, self.labels, (self.count + 1, self.classes))
-        return held_out.sum(axis=0) - held_out[1:]
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """How each fold's training rows are cross-validated, to choose its blocks and its parameter."""
-
-    folds: Folds
-    #: Rows of one unit are left out together.
-    units: Array
-    #: For classifiers that cannot afford to leave out every unit in turn: each training row's inner fold.
-    inner_folds: Callable[[int], Array]
-
-    def alone(self, fold: int) -> "Tuning":
-        return Tuning(self.folds.alone(fold), self.units, lambda _: self.inner_folds(fold))
-
-    @cached_property
-    def fewest_training_rows(self) -> Array:
-        """For each fold, how many of its training rows remain when their largest unit is left out."""
-        folds, sizes = self.folds, np.bincount(self.units)
-        largest = np.full(folds.count, sizes.max())
-        # Only a fold that holds out part of a largest unit can end up with a smaller one.
-        for fold in np.unique(folds.held_out_by[self.units == sizes.argmax()]):
-            if fold != ALWAYS_TRAINS:
-                largest[fold] = np.bincount(self.units[folds.held_out_by != fold]).max()
-        return folds.training_sizes.sum(axis=1) - largest
+from texbench.arrays import Array
+from texbench.classifiers.folds import Folds, Tuning
+from texbench.features.blocks import Features
 
 
 @dataclass(frozen=True)
@@ -83,48 +27,59 @@ class Predictions:
 
     classes: Array
     scores: Array
-    #: From kNN: each row's voters, nearest first, padded with -1; and the weights of their votes.
-    neighbours: Array | None = None
-    weights: Array | None = None
+
+    @classmethod
+    def of(cls, scores: Array) -> "Predictions":
+        return cls(scores.argmax(axis=-1), scores)
+
+    @classmethod
+    def gathered(cls, folds: Folds, parts: Sequence["Predictions"]) -> "Predictions":
+        """From those of each fold's held-out rows."""
+        whole = cls.of(np.zeros((len(folds.labels), folds.classes)))
+        for rows, part in zip(folds.held_out, parts, strict=True):
+            whole.classes[rows], whole.scores[rows] = part.classes, part.scores
+        return whole
+
+    def take(self, rows: Array) -> "Predictions":
+        return Predictions(self.classes[rows], self.scores[rows])
 
 
-class Learner(Protocol):
+#: From Boolean `chosen` and `candidates` by (fold, block), the inner errors by (fold, block, class, parameter) of
+#: each fold's chosen blocks plus one candidate. Other blocks' entries are arbitrary.
+ErrorCounter = Callable[[Array, Array], Array]
+
+
+class Search(Protocol):
+    """A way to choose blocks and a parameter by their inner errors."""
+
+    def choose(self, folds: Folds, blocks: int, parameters: Array, count_errors: ErrorCounter) -> list[Model]:
+        """Each fold's model. `parameters` is by (fold, parameter), in order of preference."""
+
+
+class Learner:
     """A classifier bound to the features of a set of rows."""
-
-    @property
-    def blocks(self) -> int: ...
-
-    def parameters(self, tuning: Tuning) -> Array:
-        """The values to tune over by (fold, parameter), in order of preference."""
 
     def take(self, rows: Array) -> "Learner":
         """The same for some of the rows, reusing what has been computed."""
-
-    def count_errors(self, tuning: Tuning, chosen: Array, candidates: Array) -> Array:
-        """Inner errors by (fold, block, class, parameter) of each fold's chosen blocks plus one candidate.
-
-        `chosen` and `candidates` are Boolean, by (fold, block). Other blocks' entries are arbitrary.
-        """
-
-    def predict(self, folds: Folds, models: Sequence[Model], new: Any = None) -> Predictions:
-        """Predict each row by the fold that holds it out; or predict `new` rows by the only fold."""
-
-
-class Classifier(Options):
-    type: str
-    name: Name | None = None
-    #: What the tuned parameter is called.
-    parameter: ClassVar[str]
-    selects_by_default: ClassVar[bool]
-
-    @property
-    def title(self) -> str:
-        return self.name or self.type
-
-    @property
-    def optimism(self) -> tuple[str, ...]:
-        """Why its cross-validated scores are too high, if they are."""
-        return ()
-
-    def bind(self, features: Features, workers: Workers) -> Learner:
         raise NotImplementedError
+
+    def tune(self, tuning: Tuning, search: Search) -> "Tuned":
+        """Choose each fold's model from its training rows alone."""
+        raise NotImplementedError
+
+    def predict(self, folds: Folds, models: Sequence[Model], new: Features | None = None) -> Predictions:
+        """Predict each row by the fold that holds it out; or predict `new` rows by the only fold."""
+        raise NotImplementedError
+
+
+@dataclass
+class Tuned:
+    """Each fold's model, and its scores. A learner that has these already sets them."""
+
+    learner: Learner
+    tuning: Tuning
+    models: Sequence[Model]
+
+    @cached_property
+    def held_out(self) -> Predictions:
+        return self.learner.predict(self.tuning.folds, self.models)

@@ -9,7 +9,7 @@ import numpy as np
 from texbench.arrays import Array
 from texbench.classifiers.similarity import FULL_BLOCK, Intersection
 from texbench.classifiers.standardised import on_grid
-from texbench.features.matrices import Histograms, shares
+from texbench.features.blocks import Features, shares
 from texbench.workers import SERIAL, Workers
 
 KernelName = Literal["linear", "rbf", "intersection"]
@@ -27,14 +27,14 @@ class Gram(Protocol):
     def own(self, blocks: Sequence[int]) -> Array:
         """Products between all rows, over some blocks."""
 
-    def of(self, queries: Any, blocks: Sequence[int]) -> tuple[Array, Array]:
+    def of(self, queries: Features, blocks: Sequence[int]) -> tuple[Array, Array]:
         """Products of new rows with the rows, and of each with itself."""
 
 
 class HistogramGram:
     """Dot products of the square roots of normalised blocks, or their intersections. Both are exact."""
 
-    def __init__(self, histograms: Histograms, intersect: bool, workers: Workers) -> None:
+    def __init__(self, histograms: Features, intersect: bool, workers: Workers) -> None:
         self._histograms, self._intersect, self._workers = histograms, intersect, workers
         self.blocks = len(histograms.blocks)
         self._by_block: list[Array] = []
@@ -62,18 +62,18 @@ class HistogramGram:
             self._latest = latest = key, sum((self._by_block[block] for block in key[1:]), self._by_block[key[0]])
         return latest[1]
 
-    def of(self, queries: Histograms, blocks: Sequence[int]) -> tuple[Array, Array]:
+    def of(self, queries: Features, blocks: Sequence[int]) -> tuple[Array, Array]:
         across, own = zip(*(self._products(queries, block) for block in blocks), strict=True)
         return np.sum(across, axis=0), np.sum(own, axis=0)
 
-    def _products(self, queries: Histograms, block: int) -> tuple[Array, Array]:
+    def _products(self, queries: Features, block: int) -> tuple[Array, Array]:
         name, count = self._histograms.names[block], len(self._histograms)
         across, own = np.zeros((len(queries), count)), np.zeros(len(queries))
         if self._intersect:
             # Only the RBF kernel reads a row's product with itself.
             return Intersection(self._histograms.only([name]), SERIAL).of(queries)[:, 0, :count] / FULL_BLOCK, own
         sets = [queries] if queries is self._histograms else [queries, self._histograms]
-        for chunks in shares(*(each.blocks[name] for each in sets)):
+        for chunks in shares(*(features.blocks[name] for features in sets)):
             roots = [on_grid(np.sqrt(chunk)) for chunk in chunks]
             across += roots[0] @ roots[-1].T
             own += np.einsum("ij,ij->i", roots[0], roots[0])
@@ -81,28 +81,27 @@ class HistogramGram:
 
 
 class VectorGram:
-    blocks = 1
-
-    def __init__(self, vectors: Array) -> None:
-        self._vectors = vectors
+    def __init__(self, vectors: Features) -> None:
+        self._vectors, self.blocks = vectors, len(vectors.blocks)
 
     def take(self, rows: Array) -> "VectorGram":
-        return VectorGram(self._vectors[rows])
+        return VectorGram(self._vectors.take(rows))
 
     def prepare(self) -> None:
         pass
 
     def own(self, blocks: Sequence[int]) -> Array:
-        return self._vectors @ self._vectors.T
+        return self.of(self._vectors, blocks)[0]
 
-    def of(self, queries: Array, blocks: Sequence[int]) -> tuple[Array, Array]:
-        return queries @ self._vectors.T, np.einsum("ij,ij->i", queries, queries)
+    def of(self, queries: Features, blocks: Sequence[int]) -> tuple[Array, Array]:
+        new, own = (np.hstack([features[block].values for block in blocks]) for features in (queries, self._vectors))
+        return new @ own.T, np.einsum("ij,ij->i", new, new)
 
 
 def scaled_kernel(name: KernelName, training: Array, across: Array, own: Array) -> tuple[Array, Array]:
     """The kernel among training rows and of queries with them, centred and of unit variance in training.
 
-    Histograms of one organ are so alike that, unscaled, the intercept swamps the signal.
+    Features of one organ are so alike that, unscaled, the intercept swamps the signal.
     """
     if name == "rbf":
         lengths = training.diagonal()
@@ -112,9 +111,9 @@ def scaled_kernel(name: KernelName, training: Array, across: Array, own: Array) 
     means, variance = training.mean(axis=0), _variance(training)
     offsets = means - means.mean()
     centred = training - means[:, None], across - across.mean(axis=1, keepdims=True)
-    for each in centred:
-        each -= offsets
-        each /= variance
+    for kernel in centred:
+        kernel -= offsets
+        kernel /= variance
     return centred
 
 

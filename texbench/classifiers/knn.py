@@ -1,7 +1,9 @@
 """k nearest neighbours, with k tuned."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
+from statistics import median_low
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -9,11 +11,14 @@ from pydantic import Field, model_validator
 
 from texbench.arrays import Array, numbered
 from texbench.classifiers import knn_kernels
-from texbench.classifiers.base import Classifier, Folds, Learner, Model, Predictions, Tuning
+from texbench.classifiers.base import Learner, Model, Predictions, Search, Tuned
+from texbench.classifiers.classifier import Classifier
+from texbench.classifiers.folds import Folds, Tuning
 from texbench.classifiers.knn_kernels import Rows, Step, new_scratch
-from texbench.classifiers.similarity import Euclidean, Intersection, Similarity, padded, tiles
+from texbench.classifiers.similarity import MOST_STORED_BYTES, Euclidean, Intersection, Similarity, padded, tiles
 from texbench.classifiers.standardised import Standardised
-from texbench.features.matrices import Features, Measurements
+from texbench.features.blocks import Features
+from texbench.operators.base import FeatureSource
 from texbench.options import Choice, Options
 from texbench.simd import MASK_LANES
 from texbench.workers import Workers
@@ -22,6 +27,7 @@ K = Annotated[int, Field(ge=1, le=60)]
 VOTE_LEAKAGE = "class size leakage"
 #: Spare neighbours in a shared list. A fold that holds out more of them searches again on its own.
 _SPARES = 8
+_COARSE_K = 5
 
 
 class KRange(Options):
@@ -53,30 +59,57 @@ class Knn(Classifier):
     def optimism(self) -> tuple[str, ...]:
         return (VOTE_LEAKAGE,) if self.votes == "balanced" and self.k.max > 1 else ()
 
-    def bind(self, features: Features, workers: Workers) -> Learner:
-        if isinstance(features, Measurements):
-            return Standardised(features, self._on_vectors, workers)
-        return KnnLearner(self, Intersection(features, workers), workers)
+    @property
+    def grid(self) -> Sequence[float]:
+        return range(self.k.min, self.k.max + 1)
 
-    def _on_vectors(self, vectors: Array, workers: Workers) -> Learner:
+    def allows(self, parameter: float) -> bool:
+        # A small training set lowers k.
+        return parameter in range(1, self.k.max + 1)
+
+    def bind(self, features: Features, workers: Workers) -> Learner:
+        if features.all_counts:
+            return KnnLearner(self, Intersection(features, workers), workers)
+        return Standardised(features, self.on_vectors, workers)
+
+    def on_vectors(self, vectors: Features, workers: Workers) -> "KnnLearner":
         return KnnLearner(self, Euclidean(vectors), workers)
 
+    def describe(self, sources: Sequence[FeatureSource]) -> str:
+        tuned = f"k = {self.k.min}" if self.k.min == self.k.max else f"k from {self.k.min} to {self.k.max}"
+        measure = "histogram intersection"
+        if not all(source.gives_counts for source in sources):
+            measure += " (Euclidean distance for real numbers)"
+        return f"k nearest neighbours on {measure}, with {self.votes} votes and {tuned}"
 
-class KnnLearner:
+    def advice(self, method: str, models: Sequence[Model]) -> Iterator[str]:
+        if (k := median_low(model.parameter for model in models)) < _COARSE_K:
+            yield (
+                f"A small k gives few distinct scores, and so a coarse ROC curve and a low AUC, for {method} "
+                f"(median k = {k:g}). For a finer curve, set `k: {{min: 9}}` under `classifier`."
+            )
+
+    def needed_bytes(self, rows: int, blocks: int, folds: int, classes: int, jobs: int) -> int:
+        counts = 4 * folds * blocks * classes * self.k.max * (2 * jobs + 4)
+        return min(4 * blocks * rows**2, MOST_STORED_BYTES) + counts
+
+
+class KnnLearner(Learner):
     def __init__(self, options: Knn, similarity: Similarity, workers: Workers) -> None:
         self._options, self._similarity, self._workers = options, similarity, workers
         self.blocks = similarity.blocks
 
-    def parameters(self, tuning: Tuning) -> Array:
-        ks = np.arange(self._options.k.min, self._options.k.max + 1)
-        return np.minimum(ks, np.maximum(tuning.fewest_training_rows, 1)[:, None])
-
     def take(self, rows: Array) -> Learner:
         return KnnLearner(self._options, self._similarity.take(rows), self._workers)
 
-    def count_errors(self, tuning: Tuning, chosen: Array, candidates: Array) -> Array:
+    def tune(self, tuning: Tuning, search: Search) -> Tuned:
+        ks = np.minimum(self._options.grid, np.maximum(tuning.fewest_training_rows, 1)[:, None])
+        return Tuned(
+            self, tuning, search.choose(tuning.folds, self.blocks, ks, partial(self._count_errors, tuning, ks))
+        )
+
+    def _count_errors(self, tuning: Tuning, ks: Array, chosen: Array, candidates: Array) -> Array:
         folds, similarity = tuning.folds, self._similarity
-        ks = self.parameters(tuning)
         k, rows = int(ks.max()), self._rows(folds, tuning.units)
         step = _plan_step(rows, chosen, candidates, k)
         # Each thread counts on its own; whole numbers add up the same in any order.
@@ -98,7 +131,15 @@ class KnnLearner:
             errors = np.take_along_axis(errors, ks[:, None, None, :] - 1, axis=3)
         return errors
 
-    def predict(self, folds: Folds, models: Sequence[Model], new: Any = None) -> Predictions:
+    def predict(self, folds: Folds, models: Sequence[Model], new: Features | None = None) -> Predictions:
+        winners, neighbours, weights = self.vote(folds, models, new)
+        sizes = folds.training_sizes[np.maximum(folds.held_out_by, 0) if new is None else 0]
+        if self._options.votes == "majority":
+            sizes = np.ones(folds.classes)
+        return Predictions(winners, vote_shares(neighbours, weights, folds.labels, sizes))
+
+    def vote(self, folds: Folds, models: Sequence[Model], new: Features | None) -> tuple[Array, Array, Array]:
+        """Each row's class; its voters, nearest first and padded with -1; and the weights of their votes."""
         similarity, rows = self._similarity, self._rows(folds, folds.labels)
         fold_of_query = np.maximum(folds.held_out_by, 0) if new is None else np.zeros(len(new), np.int64)
         chosen = np.zeros((folds.count, self.blocks), bool)
@@ -109,10 +150,7 @@ class KnnLearner:
         weights = np.zeros(neighbours.shape, np.int64)
 
         def vote(tile: slice) -> None:
-            if new is None:
-                near = similarity.own(tile)
-            else:
-                near = similarity.of(new[tile] if isinstance(new, np.ndarray) else new.take(tile))
+            near = similarity.own(tile) if new is None else similarity.of(new.take(tile))
             scratch = new_scratch(rows, near.shape[2], int(chosen.sum(axis=1).max()))
             found = neighbours[tile], weights[tile], winners[tile]
             knn_kernels.vote(near, fold_of_query[tile], chosen, ks, rows, scratch, *found)
@@ -120,17 +158,20 @@ class KnnLearner:
         if new is None:
             similarity.prepare()
         self._workers.split(vote, tiles(len(fold_of_query), similarity, self._workers))
-        sizes = rows.sizes[fold_of_query] if rows.balanced else np.ones(folds.classes)
-        return Predictions(winners, vote_shares(neighbours, weights, folds.labels, sizes), neighbours, weights)
+        return winners, neighbours, weights
 
     def _rows(self, folds: Folds, units: Array) -> Rows:
-        labels, units, held_out_by = (each.astype(np.int32) for each in (folds.labels, units, folds.held_out_by))
+        labels, units, held_out_by = (numbers.astype(np.int32) for numbers in (folds.labels, units, folds.held_out_by))
         votes = self._options.votes
         return Rows(labels, units, held_out_by, folds.training_sizes, votes != "majority", votes == "weighted")
 
 
 def vote_shares(neighbours: Array, weights: Array, labels: Array, sizes: Array) -> Array:
-    """Each class's share of a row's votes, after dividing them by `sizes`, which ends in an axis of classes."""
+    """Each class's share of a row's votes, after dividing them by `sizes`, which ends in an axis of classes.
+
+    >>> vote_shares(np.array([[0, 1, -1]]), np.array([[1, 3, 0]]), np.array([0, 1]), np.array([1, 3])).tolist()
+    [[0.5, 0.5]]
+    """
     voters = np.where(neighbours < 0, -1, labels[neighbours]) == np.arange(sizes.shape[-1])[:, None, None]
     votes = (voters * weights).sum(axis=2).T / np.maximum(sizes, 1)
     # Voters that are no nearer than the next row have no weight, and are simply counted.
@@ -141,19 +182,22 @@ def vote_shares(neighbours: Array, weights: Array, labels: Array, sizes: Array) 
 def _plan_step(rows: Rows, chosen: Array, candidates: Array, k: int) -> Step:
     """Gather the unfinished folds into branches, and each branch into groups."""
     active = np.flatnonzero(candidates.any(axis=1))
-    branches = numbered(map(bytes, np.concatenate([chosen, candidates], axis=1)[active]))
-    _, firsts, members = np.unique(branches, return_index=True, return_counts=True)
-    weights = rows.sizes[active] * rows.balanced
-    keys, examples, groups = np.unique(np.c_[branches, weights], axis=0, return_index=True, return_inverse=True)
+    # Folds with the same chosen blocks and the same candidates form a branch.
+    branches = numbered(map(bytes, np.hstack([chosen, candidates])[active]))
+    _, firsts, branch_sizes = np.unique(branches, return_index=True, return_counts=True)
+    first_folds, is_shared = active[firsts], branch_sizes > 1
+    # Within a branch, those that divide their votes by the same class sizes form a group.
+    divisors = rows.sizes[active] if rows.balanced else np.zeros(len(active), np.int64)
+    keys, examples, groups = np.unique(np.c_[branches, divisors], axis=0, return_index=True, return_inverse=True)
     most_held_out = np.zeros(len(firsts), np.int64)
     np.maximum.at(most_held_out, branches, len(rows.labels) - rows.sizes[active].sum(axis=1))
-    most_held_out[members == 1] = 0
+    most_held_out[~is_shared] = 0
     branch_of_fold, group_of_fold = np.full(len(chosen) + 1, -1), np.zeros(len(chosen), np.int64)
     branch_of_fold[active], group_of_fold[active] = branches, groups.ravel()
     return Step(
-        chosen=chosen[active[firsts]],
-        candidates=candidates[active[firsts]],
-        only_fold=np.where(members == 1, active[firsts], -1),
+        chosen=chosen[first_folds],
+        candidates=candidates[first_folds],
+        only_fold=np.where(is_shared, -1, first_folds),
         depth=np.minimum(k + rows.weighted + np.minimum(most_held_out, _SPARES), MASK_LANES),
         most_held_out=most_held_out,
         first_group=np.searchsorted(keys[:, 0], np.arange(len(firsts) + 1)),

@@ -126,7 +126,14 @@ def new_scratch(rows: Rows, width: int, blocks: int) -> Scratch:
 
 @kernel
 def add_intersections(queries: Array, references: Array, block: int, out: Array) -> None:
-    """out[q, block, r] += the sum over bins of min(queries[q, bin], references[bin, r])."""
+    """out[q, block, r] += the sum over bins of min(queries[q, bin], references[bin, r]).
+
+    >>> references, out = np.zeros((2, MASK_LANES), np.int32), np.zeros((1, 1, MASK_LANES), np.int32)
+    >>> references[:, :2] = [[1, 4], [3, 0]]
+    >>> add_intersections(np.array([[2, 2]], np.int32), references, 0, out)
+    >>> out[0, 0, :2].tolist()
+    [3, 2]
+    """
     like = working_zeros(references)
     for at in range(0, references.shape[1], lanes(like)):
         for query in range(len(queries)):

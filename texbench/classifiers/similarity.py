@@ -8,7 +8,7 @@ import numpy as np
 
 from texbench.arrays import Array
 from texbench.classifiers.knn_kernels import add_intersections, gather_rows
-from texbench.features.matrices import Histograms, shares
+from texbench.features.blocks import Features, shares
 from texbench.simd import MASK_LANES
 from texbench.workers import Workers
 
@@ -36,7 +36,7 @@ class Similarity(Protocol):
     def prepare(self) -> None:
         """Called before threads ask for `own` rows."""
 
-    def of(self, queries: Any) -> Array:
+    def of(self, queries: Features) -> Array:
         """Of new rows to the references."""
 
 
@@ -56,7 +56,7 @@ def tiles(queries: int, similarity: Similarity, workers: Workers) -> list[slice]
 class Intersection:
     """Histogram intersection of blocks normalised to fixed point, so that ties are ties on every machine."""
 
-    def __init__(self, histograms: Histograms, workers: Workers) -> None:
+    def __init__(self, histograms: Features, workers: Workers) -> None:
         self._histograms, self._workers = histograms, workers
         self.blocks, self.references = len(histograms.blocks), len(histograms)
         self._stored: Array | None = None
@@ -85,12 +85,12 @@ class Intersection:
     def own(self, rows: slice) -> Array:
         return self.of(self._histograms.take(rows)) if self._stored is None else self._stored[rows]
 
-    def of(self, queries: Histograms) -> Array:
+    def of(self, queries: Features) -> Array:
         out = np.zeros((len(queries), self.blocks, padded(self.references)), np.int32)
         self._add(queries, range(self.blocks), out)
         return out
 
-    def _add(self, queries: Histograms, blocks: Iterable[int], out: Array) -> None:
+    def _add(self, queries: Features, blocks: Iterable[int], out: Array) -> None:
         for block in blocks:
             name = self._histograms.names[block]
             for query_shares, reference_shares in shares(queries.blocks[name], self._histograms.blocks[name]):
@@ -101,25 +101,30 @@ class Intersection:
 
 
 class Euclidean:
-    """Closeness of real vectors, as a single block."""
+    """Closeness of real vectors, block by block."""
 
-    blocks = 1
-
-    def __init__(self, vectors: Array) -> None:
-        self._vectors, self.references = vectors, len(vectors)
+    def __init__(self, vectors: Features) -> None:
+        self._vectors, self.blocks, self.references = vectors, len(vectors.blocks), len(vectors)
+        # The sum over blocks must fit 32 bits.
+        self._nearest = 2**30 // self.blocks
 
     def take(self, rows: Array) -> "Euclidean":
-        return Euclidean(self._vectors[rows])
+        return Euclidean(self._vectors.take(rows))
 
     def prepare(self) -> None:
         pass
 
     def own(self, rows: slice) -> Array:
-        return self.of(self._vectors[rows])
+        return self.of(self._vectors.take(rows))
 
-    def of(self, queries: Array) -> Array:
-        lengths = (self._vectors**2).sum(axis=1)
-        squared = np.maximum((queries**2).sum(axis=1)[:, None] + lengths - 2 * queries @ self._vectors.T, 0)
-        out = np.zeros((len(queries), 1, padded(self.references)), np.int32)
-        out[:, 0, : self.references] = np.maximum(2**30 - np.rint(np.sqrt(squared) * _DISTANCE_STEPS), 0)
+    def of(self, queries: Features) -> Array:
+        out = np.zeros((len(queries), self.blocks, padded(self.references)), np.int32)
+        for block in range(self.blocks):
+            distances = np.sqrt(squared_distances(queries[block].values, self._vectors[block].values))
+            out[:, block, : self.references] = np.maximum(self._nearest - np.rint(distances * _DISTANCE_STEPS), 0)
         return out
+
+
+def squared_distances(queries: Array, references: Array) -> Array:
+    lengths = (queries**2).sum(axis=1)[:, None] + (references**2).sum(axis=1)
+    return np.maximum(lengths - 2 * queries @ references.T, 0)

@@ -1,18 +1,21 @@
 """The support vector machine: scikit-learn's LIBSVM on a kernel that is scaled inside each training fold."""
 
 import itertools
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import AfterValidator, Field
 
 from texbench.arrays import Array
-from texbench.classifiers.base import Classifier, Folds, Learner, Model, Predictions, Tuning
+from texbench.classifiers.base import Learner, Predictions
+from texbench.classifiers.classifier import Classifier
 from texbench.classifiers.gram import Gram, HistogramGram, KernelName, VectorGram, scaled_kernel
+from texbench.classifiers.refitting import Refitting, Scorer
 from texbench.classifiers.standardised import Standardised
-from texbench.errors import UserError
-from texbench.features.matrices import Features, Measurements
+from texbench.errors import joined
+from texbench.features.blocks import Features
+from texbench.operators.base import FeatureSource
 from texbench.options import Choice, Many
 from texbench.workers import Workers
 
@@ -24,73 +27,62 @@ class Svm(Classifier):
     kernel: Choice[KernelName] = "linear"
     C: Costs = (0.1, 1, 10, 100)
     parameter = "C"
-    selects_by_default = False
+
+    @property
+    def grid(self) -> Sequence[float]:
+        return [float(cost) for cost in self.C]
 
     def bind(self, features: Features, workers: Workers) -> Learner:
-        if not isinstance(features, Measurements):
+        if features.all_counts:
             return SvmLearner(self, HistogramGram(features, self.kernel == "intersection", workers), workers)
-        if self.kernel == "intersection":
-            raise UserError(
-                f"operator {features.name}: the intersection kernel compares histograms, which a table does "
-                "not hold. Use `kernel: linear` or `kernel: rbf`."
-            )
         return Standardised(features, self._on_vectors, workers)
 
-    def _on_vectors(self, vectors: Array, workers: Workers) -> Learner:
+    def _on_vectors(self, vectors: Features, workers: Workers) -> Learner:
         return SvmLearner(self, VectorGram(vectors), workers)
 
+    def describe(self, sources: Sequence[FeatureSource]) -> str:
+        return (
+            f"a class-weighted support vector machine, with its {self.kernel} kernel scaled on each training "
+            f"fold and C from {joined([f'{cost:g}' for cost in self.C])}"
+        )
 
-class SvmLearner:
+    def problems(self, source: FeatureSource) -> Iterator[str]:
+        if self.kernel == "intersection" and not source.gives_counts:
+            yield (
+                f"operator {source.name}: the intersection kernel compares histograms, and this operator has real "
+                "numbers. Use `kernel: linear` or `kernel: rbf`."
+            )
+
+    def needed_bytes(self, rows: int, blocks: int, folds: int, classes: int, jobs: int) -> int:
+        return 8 * rows**2 * (blocks + 4 * jobs)
+
+
+class SvmLearner(Refitting):
     def __init__(self, options: Svm, gram: Gram, workers: Workers) -> None:
-        self._options, self._gram, self._workers = options, gram, workers
-        self.blocks = gram.blocks
-
-    def parameters(self, tuning: Tuning) -> Array:
-        return np.tile(np.array(self._options.C, float), (tuning.folds.count, 1))
+        super().__init__(gram.blocks, options.grid, workers)
+        self._options, self._gram = options, gram
 
     def take(self, rows: Array) -> Learner:
-        return SvmLearner(self._options, self._gram.take(rows), self._workers)
+        return SvmLearner(self._options, self._gram.take(rows), self.workers)
 
-    def count_errors(self, tuning: Tuning, chosen: Array, candidates: Array) -> Array:
-        folds, costs = tuning.folds, self._options.C
-        errors = np.zeros((folds.count, self.blocks, folds.classes, len(costs)), np.int32)
-
-        def count(fold: int) -> None:
-            rows, inner = folds.training_rows(fold), tuning.inner_folds(fold)
-            for block in np.flatnonzero(candidates[fold]).tolist():
-                products = self._gram.own([*np.flatnonzero(chosen[fold]).tolist(), block])
-                for part in np.unique(inner):
-                    train, test = rows[inner != part], rows[inner == part]
-                    found = self._fit_predict(products, folds, train, products[test], products[test, test], costs)
-                    truth = folds.labels[test]
-                    errors[fold, block] += (truth == np.arange(folds.classes)[:, None]) * 1 @ (found.classes != truth).T
-
+    def prepare(self) -> None:
         self._gram.prepare()
-        self._workers.split(count, np.flatnonzero(candidates.any(axis=1)).tolist())
-        return errors
 
-    def predict(self, folds: Folds, models: Sequence[Model], new: Any = None) -> Predictions:
-        queries = len(folds.labels if new is None else new)
-        out = Predictions(np.zeros(queries, np.int64), np.zeros((queries, folds.classes)))
+    def scorer(self, blocks: Sequence[int]) -> Scorer:
+        products = self._gram.own(blocks)
 
-        def predict(fold: int) -> None:
-            model, rows = models[fold], np.flatnonzero(folds.held_out_by == fold) if new is None else slice(None)
-            products = self._gram.own(model.blocks)
-            across, own = (products[rows], products[rows, rows]) if new is None else self._gram.of(new, model.blocks)
-            found = self._fit_predict(products, folds, folds.training_rows(fold), across, own, [model.parameter])
-            out.classes[rows], out.scores[rows] = found.classes[0], found.scores[0]
+        def score(
+            rows: Array, labels: Array, classes: int, queries: Array | Features, costs: Sequence[float]
+        ) -> Predictions:
+            if isinstance(queries, Features):
+                across, own = self._gram.of(queries, blocks)
+            else:
+                across, own = products[queries], products[queries, queries]
+            training = products.take(rows, axis=0).take(rows, axis=1)
+            fitted, queried = scaled_kernel(self._options.kernel, training, across[:, rows], own)
+            return _fit_predict(fitted, labels, classes, queried, costs)
 
-        self._gram.prepare()
-        self._workers.split(predict, range(folds.count))
-        return out
-
-    def _fit_predict(
-        self, products: Array, folds: Folds, train: Array, across: Array, own: Array, costs: Sequence[float]
-    ) -> Predictions:
-        """Fit on the `train` rows and predict queries from their products with all rows, by (cost, query)."""
-        training = products.take(train, axis=0).take(train, axis=1)
-        fitted, queried = scaled_kernel(self._options.kernel, training, across[:, train], own)
-        return _fit_predict(fitted, folds.labels[train], folds.classes, queried, costs)
+        return score
 
 
 def _fit_predict(kernel: Array, labels: Array, classes: int, queries: Array, costs: Sequence[float]) -> Predictions:
@@ -125,7 +117,7 @@ def _decisions(kernel: Array, queries: Array, positive: Array, weights: Array, c
         )
         row[support] = -coefficients[0]
     # Not BLAS, whose sums depend on how many rows it is given.
-    fitted, queried = (np.einsum("cj,ij->ci", signed, each) for each in (kernel, queries))
+    fitted, queried = (np.einsum("cj,ij->ci", signed, products) for products in (kernel, queries))
     return queried + _intercepts(fitted, positive)
 
 
@@ -134,10 +126,17 @@ def _intercepts(margins: Array, positive: Array) -> Array:
 
     At a small C a whole range is optimal, and LIBSVM's choice in it follows the rounding of the class weights. Those
     depend on which class the fold holds out, so it would score pure noise at an AUC of 0 or 1.
+
+    >>> _intercepts(np.array([[0.2, 0.2, 0.6]]), np.array([False, False, True])).round(2).tolist()
+    [[-0.4]]
     """
-    kinks, positives = np.where(positive, 1, -1) - margins, np.count_nonzero(positive)
-    order, negatives = np.argsort(kinks), len(positive) - positives
-    passed = np.where(positive, negatives, positives)[order].cumsum(axis=1)
-    ends = (passed[:, None] < positives * negatives + np.arange(2)[:, None]).sum(axis=2)
-    rows = np.arange(len(kinks))[:, None]
-    return kinks[rows, order[rows, ends]].sum(axis=1, keepdims=True) / 2
+    # The loss of each training row has a kink at the intercept that puts it on its margin.
+    kinks = np.where(positive, 1, -1) - margins
+    order = np.argsort(kinks)
+    # In whole numbers, the slope starts at minus `balance`, and each kink raises it by the other class's size.
+    positives, negatives = np.count_nonzero(positive), np.count_nonzero(~positive)
+    balance = positives * negatives
+    slopes = np.where(positive, negatives, positives)[order].cumsum(axis=1) - balance
+    flat_from, flat_to = (slopes < 0).sum(axis=1), (slopes <= 0).sum(axis=1)
+    rows = np.arange(len(kinks))
+    return ((kinks[rows, order[rows, flat_from]] + kinks[rows, order[rows, flat_to]]) / 2)[:, None]

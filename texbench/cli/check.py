@@ -20,14 +20,14 @@ def command(invocation: Invocation, config: Path) -> int | None:
       texbench check my_study.yaml
     """
     from texbench.experiment.study import check
-    from texbench.report.terminal import plan_text
+    from texbench.report.terminal import study_text
 
     runtime = invocation.runtime()
     try:
         with runtime.workers.started():
-            plan = check(invocation.config(config), runtime)
+            study = check(invocation.config(config), runtime)
     except UserError as error:
         return complain(error.problems)
-    warn(plan.findings.warnings)
-    invocation.say(plan_text(plan))
+    warn(study.findings.warnings)
+    invocation.say(study_text(study))
     return None

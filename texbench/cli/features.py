@@ -11,7 +11,7 @@ from texbench.errors import UserError
 @click.option("--out", required=True, type=PATH, metavar="FILE", help="A .npz or .csv file.")
 @config_options
 def command(invocation: Invocation, config: Path, out: Path) -> None:
-    """Write every image's histograms, as raw counts.
+    """Write every image's features, with histograms as raw counts.
 
     \b
     Example:
@@ -20,7 +20,7 @@ def command(invocation: Invocation, config: Path, out: Path) -> None:
     from texbench.cli.kinds import FEATURE_ARCHIVE, feature_table
     from texbench.data.rows import files_of
     from texbench.experiment.export import FEATURE_FORMATS, write_features
-    from texbench.experiment.study import prepare
+    from texbench.experiment.study import check
     from texbench.outputs import check_output
 
     if out.suffix.lower() not in FEATURE_FORMATS:
@@ -30,9 +30,9 @@ def command(invocation: Invocation, config: Path, out: Path) -> None:
     kind = FEATURE_ARCHIVE if out.suffix.lower() == ".npz" else feature_table(operators)
     check_output(out, kind, [config, *options.input_files])
     with runtime.workers.started():
-        study = prepare(options, runtime, validating=False)
+        study = check(options, runtime, validating=False)
+        check_output(out, kind, files_of(study.cohort.rows))
+        write_features(study, out)
     invocation.warn(study.findings.warnings)
-    check_output(out, kind, files_of(study.cohort.rows))
-    write_features(study, out)
     images = "simulated images" if study.findings.simulated else "images"
     invocation.say(f"Wrote the features of {len(study.cohort.rows)} {images} to {out}.")

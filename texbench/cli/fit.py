@@ -36,7 +36,7 @@ def command(invocation: Invocation, config: Path, out: Path, operator: str | Non
     record = model.record
     images = "simulated images" if record.simulated else "images"
     invocation.say(
-        f"Fitted {record.operators[-1].name} + {record.classifier.title} on {len(model.labels)} "
-        f"{images}, with {record.classifier.parameter} = {record.parameter:g} and "
+        f"Fitted {record.operator.name} + {record.classifier.title} on {len(model.labels)} "
+        f"{images}, with {record.classifier.parameter} = {record.model.parameter:g} and "
         f"{listing(record.blocks, 10)}. Wrote {out}."
     )

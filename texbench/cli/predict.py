@@ -33,7 +33,7 @@ def command(
     fitted = load_model(model)
     scored = predict_inputs(fitted, inputs, invocation.runtime(), root, table)
     invocation.warn(scored.findings.warnings)
-    check_output(out, PREDICTIONS, files_of(scored.samples))
+    check_output(out, PREDICTIONS, files_of(scored.rows))
     write_file(out, new_predictions(fitted.record, scored).csv("simulated" if scored.findings.simulated else None))
     data = " (simulated data)" if scored.findings.simulated else ""
-    invocation.say(f"Wrote {len(scored.samples)} predictions to {out}{data}.")
+    invocation.say(f"Wrote {len(scored.rows)} predictions to {out}{data}.")

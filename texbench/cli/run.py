@@ -22,6 +22,7 @@ def command(invocation: Invocation, configs: tuple[Path, ...], out: Path | None)
       texbench run configs/celiac_lopo.yaml --manifest data/labels.csv --positive malignant
     """
     from texbench.experiment.run import run_experiment
+    from texbench.papers import supplements
     from texbench.report.folder import check_folder
     from texbench.report.output import write_results
     from texbench.report.terminal import run_text
@@ -36,8 +37,9 @@ def command(invocation: Invocation, configs: tuple[Path, ...], out: Path | None)
         check_folder(folder)
         result = run_experiment(config, runtime)
         invocation.warn(result.warnings)
-        invocation.say(run_text(result))
-        write_results(result, folder, runtime.workers)
+        papers = list(supplements(result, runtime.workers.within_task))
+        invocation.say(run_text(result, papers))
+        write_results(result, papers, folder, runtime.workers)
         invocation.say(f"\nResults are in {folder}; start with {folder / 'report.html'}.\n")
 
     statuses = [attempt(partial(run, position)) for position in range(len(configs))]

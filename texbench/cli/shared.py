@@ -72,7 +72,7 @@ def _bundling(options: list[Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def bundled(**values: Any) -> int | None:
-            shared = {each.name: values.pop(each.name) for each in fields(Invocation) if each.name in values}
+            shared = {field.name: values.pop(field.name) for field in fields(Invocation) if field.name in values}
             return command(Invocation(**shared), **values)
 
         return functools.reduce(lambda decorated, option: option(decorated), reversed(options), bundled)

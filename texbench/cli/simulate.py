@@ -32,7 +32,9 @@ def command(kind: str, folder: Path, **options: Any) -> None:
     try:
         simulation = SIMULATIONS[kind](**options)
     except ValidationError as error:
-        causes = ((each["loc"] or ["images"], each["msg"].removeprefix("Value error, ")) for each in error.errors())
+        causes = (
+            (problem["loc"] or ["images"], problem["msg"].removeprefix("Value error, ")) for problem in error.errors()
+        )
         raise UserError(*(f"--{option[0]}: {cause}" for option, cause in causes)) from None
     images = write_simulated(simulation, folder, Workers(progress=True))
     click.echo(f"Wrote {images} simulated images and {folder / 'manifest.csv'}.")

@@ -11,6 +11,7 @@ from pydantic import (
 
 from texbench.data.identity import SamePatient
 from texbench.data.listing import Listing, Text
+from texbench.images.preparation import Preparation
 from texbench.options import Choice, ConfigPath, Options, by_type
 from texbench.simulated import SIMULATIONS, Simulation
 
@@ -40,3 +41,12 @@ class Dataset(Listing):
         if self.split and self.test:
             raise ValueError("`split` draws a test set and `test` names one. Keep one of them.")
         return self
+
+    @property
+    def title(self) -> str:
+        """For messages."""
+        return str(self.manifest or "the simulated cohort")
+
+    @property
+    def preparation(self) -> Preparation:
+        return Preparation(self.resize, self.mask == "fov")

@@ -97,7 +97,8 @@ def _explained(problem: ErrorDetails, tree: YamlTree, changed: Sequence[str]) ->
     key = ".".join(map(str, problem["loc"]))
     named = [part for part in problem["loc"] if isinstance(part, str)]
     if any(
-        named[: len(parts)] == parts for parts in ([p for p in each.split(".") if not p.isdigit()] for each in changed)
+        named[: len(parts)] == parts
+        for parts in ([p for p in setting.split(".") if not p.isdigit()] for setting in changed)
     ):
         place = "--set"
     else:

@@ -3,25 +3,26 @@
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator
 
 from texbench.classifiers import CLASSIFIERS
-from texbench.classifiers.base import Classifier
+from texbench.classifiers.classifier import Classifier
 from texbench.classifiers.knn import Knn
 from texbench.config.dataset import Dataset
-from texbench.errors import suggest
+from texbench.data.cohort import Cohort
 from texbench.images.picture import Channel
 from texbench.operators import BUILT_IN, operator_types
-from texbench.operators.base import FeatureSource, Operator
-from texbench.operators.composite import Table, Union
+from texbench.operators.base import FeatureSource
 from texbench.operators.lbp import Lbp, Scales
-from texbench.options import Choice, ConfigPath, Many, Name, Options, Seed, by_type
+from texbench.operators.table import tables_in
+from texbench.options import Choice, ConfigPath, Many, Name, Options, Seed, by_type, listed_or_off
 from texbench.stats.options import Statistics
 from texbench.text import folded
 from texbench.validation.protocols import PROTOCOLS, Protocol
 from texbench.validation.selection import SELECTIONS, Selection, Sfs
+from texbench.validation.settings import Setting
 
 AnyOperator = Annotated[SerializeAsAny[FeatureSource], by_type(BUILT_IN, lookup=operator_types)]
 AnyClassifier = Annotated[SerializeAsAny[Classifier], by_type(CLASSIFIERS, default="knn")]
@@ -49,25 +50,24 @@ class Config(Options):
     selection: AnySelection | None = Field(None, description="Default: sfs with kNN, none with the SVM.")
     protocols: Many[AnyProtocol] | None = Field(None, description="Default: nested and patient-wise.")
     statistics: Statistics = Field(default_factory=Statistics)
+    papers: Annotated[tuple[Choice[Literal["celiac", "glaucoma"]], ...], BeforeValidator(listed_or_off)] = Field(
+        (), description="Adds that paper's tables and published rows."
+    )
     report: Report = Field(default_factory=Report)
     expect: Annotated[Expect | None, BeforeValidator(lambda value: _as_expect(value))] = None
 
     @field_validator("operators")
     @classmethod
     def _operators_agree(cls, sources: tuple[FeatureSource, ...]) -> tuple[FeatureSource, ...]:
-        _refuse_repeats((folded(each.name) for each in sources), "two operators are called {!r}. Give one a `name`.")
-        images = [each.name for each in sources if isinstance(each, Operator)]
-        for union in sources:
-            for name in union.of if isinstance(union, Union) else ():
-                if folded(name) not in map(folded, images):
-                    cause = f"no image operator is called {name!r}"
-                    raise ValueError(f"union {union.name}: {cause}. {suggest(name, images)}")
-        return sources
+        _refuse_repeats(
+            (folded(source.name) for source in sources), "two operators are called {!r}. Give one a `name`."
+        )
+        return tuple(source.linked(sources) for source in sources)
 
     @field_validator("classifier")
     @classmethod
     def _classifiers_differ(cls, classifiers: tuple[Classifier, ...]) -> tuple[Classifier, ...]:
-        titles = (folded(each.title) for each in classifiers)
+        titles = (folded(classifier.title) for classifier in classifiers)
         _refuse_repeats(titles, "two classifiers are called {!r}. Give one a `name`.")
         return classifiers
 
@@ -76,7 +76,7 @@ class Config(Options):
     def _type_follows_classifier(cls, value: Any, info: ValidationInfo) -> Any:
         if not isinstance(value, dict) or value.keys() & {"type", "max_blocks"}:
             return value
-        defaults = {each.selects_by_default for each in info.data.get("classifier", ())}
+        defaults = {classifier.selects_by_default for classifier in info.data.get("classifier", ())}
         if len(defaults) > 1:
             raise ValueError("these classifiers differ in whether they select blocks. Add `type: sfs` or `type: none`.")
         return value | {"type": "sfs" if all(defaults) else "none"}
@@ -88,15 +88,22 @@ class Config(Options):
         _refuse_repeats(titles, "{!r} is listed twice. Remove one.")
         return protocols
 
+    def settings(self, cohort: Cohort) -> list[Setting]:
+        return [setting for protocol in self.protocols or () for setting in protocol.settings(cohort)]
+
     def with_shared_options(self, source: FeatureSource) -> FeatureSource:
-        """An operator with the config's channels and scales, where it has none of its own."""
+        """With the config's channels and scales, wherever an operator has none of its own."""
         shared = {name: getattr(self, name) for name in ("channels", "scales") if getattr(self, name)}
-        unset = type(source).model_fields.keys() - source.model_fields_set
-        return source.model_copy(update={name: value for name, value in shared.items() if name in unset})
+
+        def share(part: FeatureSource) -> FeatureSource:
+            unset = type(part).model_fields.keys() - part.model_fields_set
+            return part.model_copy(update={name: value for name, value in shared.items() if name in unset})
+
+        return source.with_parts(share)
 
     @property
     def data_files(self) -> list[Path | None]:
-        tables = [each.file for each in self.operators if isinstance(each, Table)]
+        tables = [table.file for table in tables_in(self.operators)]
         return [self.dataset.manifest, self.dataset.test.manifest if self.dataset.test else None, *tables]
 
     @property

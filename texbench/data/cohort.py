@@ -74,6 +74,14 @@ class Cohort:
     def test(self) -> Array:
         return np.flatnonzero([row.test for row in self.rows])
 
+    @cached_property
+    def training(self) -> Groups:
+        return self.groups.take(self.train)
+
+    @property
+    def training_images(self) -> list[ImageInfo]:
+        return [self.images[index] for index in self.train]
+
     @property
     def has_frames(self) -> bool:
         return all(self.rows[index].frame for index in self.train)

@@ -34,10 +34,18 @@ def read_manifest(options: Listing) -> Sheet:
 
 
 def manifest_rows(
-    sheet: Sheet, options: Listing, findings: Findings, sources: Sequence[Source] = (), test_set: str = ""
+    sheet: Sheet,
+    options: Listing,
+    findings: Findings,
+    sources: Sequence[Source] = (),
+    test_set: str = "",
+    labelled: bool = True,
 ) -> list[ManifestRow]:
-    """The rows that are sound and kept. Faulty ones become problems in `findings`."""
-    columns = _columns(sheet, options)
+    """The rows that are sound and kept. Faulty ones become problems in `findings`.
+
+    Rows that are only to be scored need not be `labelled`, nor have patients.
+    """
+    columns = {"label": [""] * len(sheet.rows)} | _columns(sheet, options, labelled)
     findings.simulated |= says_simulated(sheet)
     kept = _kept_rows(sheet, options, findings)
     classes = {label_key(label): name for name, labels in options.labels.items() for label in labels}
@@ -47,6 +55,7 @@ def manifest_rows(
     if "patient" in columns:
         typed = sheet.as_typed(options.columns.patient or "")
         findings.warnings += _spelling_warnings(sheet, "patients", typed, patients, str)
+    optional = {"case", "split"} if test_set else {"case"} if labelled else {"case", "label", "patient"}
     # Absolute, because a cluster's workers start in other folders.
     root, rows = (options.root or sheet.file.parent).absolute(), []
     for index, cells in enumerate(sheet.rows):
@@ -70,12 +79,12 @@ def manifest_rows(
         )
         if not kept[index]:
             findings.left_out["where"].append(row)
-        elif problems := list(_row_problems(roles, classes, bool(test_set))):
+        elif problems := list(_row_problems(roles, classes, optional)):
             findings.problems += [f"{place}: {problem}" for problem in problems]
         else:
             rows.append(row)
     if not any(kept):
-        fix = "Loosen `where`." if sheet.rows else "Add a row for each image."
+        fix = "Loosen `where`." if sheet.rows else "It lists no image. Add a row for each."
         findings.problems.append(f"{sheet.file}: no row is left to use. {fix}")
     return rows
 
@@ -101,20 +110,20 @@ def _spelling_warnings(
         )
 
 
-def _columns(sheet: Sheet, options: Listing) -> dict[str, list[str]]:
+def _columns(sheet: Sheet, options: Listing, labelled: bool) -> dict[str, list[str]]:
     """The cells of each role in use. An optional column that is wholly empty is not in use."""
     columns, problems = {}, []
     for role, name in options.columns:
-        required = role in ("path", "label")
+        required = role in ("path", "label") or (role == "mask" and not labelled)
         if name and (required or role in options.columns.model_fields_set or sheet.has(name)):
             try:
-                cells = sheet.column(name)
+                cells = sheet.column(name, lenient=not labelled and role == "label")
             except UserError as error:
                 problems.append(f"{error} Name the {role} column in the config with `columns: {{{role}: NAME}}`.")
                 continue
             if required or any(cells):
                 columns[role] = cells
-    if "patient" not in columns and not options.independent and not problems and sheet.rows:
+    if labelled and "patient" not in columns and not options.independent and not problems and sheet.rows:
         problems.append(
             f"{sheet.file}: there are no patient ids, and without them a score may not hold on new patients. "
             f"Add a `patient` column, or name it with `columns: {{patient: NAME}}` (it has {listing(sheet.header)}). "
@@ -153,14 +162,14 @@ def _kept_rows(sheet: Sheet, options: Listing, findings: Findings) -> list[bool]
     return kept
 
 
-def _row_problems(row: dict[str, str], classes: dict[str, str], outside: bool) -> Iterable[str]:
+def _row_problems(row: dict[str, str], classes: dict[str, str], optional: set[str]) -> Iterable[str]:
     for role, cell in row.items():
-        if not label_key(cell) and role != "case" and not (outside and role == "split"):
+        if not label_key(cell) and role not in optional:
             ignore = "" if role in ("path", "label", "patient") else f", or set `columns: {{{role}: none}}`"
             yield f"the {role} is empty. Fill it in, or remove the row{ignore}."
     if classes and row["label"] and label_key(row["label"]) not in classes:
         yield f"the label {row['label']!r} is not in `labels`. Add it to a class, or leave it out with `where`."
-    if row.get("split") and not outside and label_key(row["split"]) not in _IS_TEST:
+    if row.get("split") and "split" not in optional and label_key(row["split"]) not in _IS_TEST:
         yield f"the split {row['split']!r} is neither train nor test. Change it, or leave it out with `where`."
 
 

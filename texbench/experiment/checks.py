@@ -7,27 +7,23 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from texbench.config import Config
-from texbench.data.cohort import Cohort, Groups
-from texbench.data.rows import ManifestRow, files_of
+from texbench.data.cohort import Cohort
+from texbench.data.rows import ManifestRow, Patient, files_of
 from texbench.data.spellings import label_key, usual_spellings
 from texbench.errors import listing, suggest
-from texbench.features.matrices import Features, Histograms
-from texbench.operators.base import Operator
-from texbench.validation.modes import make_folds
-from texbench.validation.protocols import Setting
+from texbench.experiment import likeness
+from texbench.features.blocks import Features
+from texbench.images.info import ImageInfo
+from texbench.operators.base import Operator, operators_in
+from texbench.validation.settings import RESHAPE
 
 MOST_BINS = 2**23
 MOST_CLASSES = 100
-_RESHAPE = "Add patients, merge classes with `labels`, or leave the class out with `where`."
 
 
-def source_name(config: Config) -> str:
-    return str(config.dataset.manifest or "the simulated cohort")
-
-
-def class_problems(samples: Sequence[ManifestRow], config: Config) -> Iterator[str]:
-    source, positive = source_name(config), config.dataset.positive
-    names = usual_spellings(sample.label for sample in samples)
+def class_problems(rows: Sequence[ManifestRow], config: Config) -> Iterator[str]:
+    source, positive = config.dataset.title, config.dataset.positive
+    names = usual_spellings(row.label for row in rows)
     classes = sorted(names.values())
     if len(classes) == 1:
         yield f"{source}: every image is labelled {classes[0]!r}. Add another class, or check `where` and `labels`."
@@ -44,21 +40,31 @@ def class_problems(samples: Sequence[ManifestRow], config: Config) -> Iterator[s
             f"{source}: the positive class {positive!r} is not among the labels. {suggest(positive, classes)} "
             "Set it with --positive LABEL."
         )
-    patients, splits = defaultdict(set), defaultdict(dict)  # type: ignore[var-annotated]
-    for sample in samples:
-        splits[sample.person].setdefault(sample.test, sample)
-        if not sample.test:
-            patients[label_key(sample.label)].add(sample.patient)
-    outside = {label_key(sample.label): sample.place for sample in reversed(samples) if sample.manifest}
+    yield from _small_class_problems(rows, names, source)
+    yield from _shared_patient_problems(rows)
+
+
+def _small_class_problems(rows: Sequence[ManifestRow], names: dict[str, str], source: str) -> Iterator[str]:
+    patients = defaultdict(set)
+    for row in rows:
+        if not row.test:
+            patients[label_key(row.label)].add(row.patient)
+    outside = {label_key(row.label): row.place for row in reversed(rows) if row.manifest}
     for key, name in names.items():
         if not patients[key] and (place := outside.get(key)):
             yield f"{place}: no training image has the label {name!r}. Map it with `labels` under `dataset.test`."
         elif len(patients[key]) < 2:
             yield (
                 f"{source}: class {name!r} has {len(patients[key])} of the 2 training patients that it takes "
-                f"to hold one out and learn from another. {_RESHAPE}"
+                f"to hold one out and learn from another. {RESHAPE}"
             )
-    for sides in splits.values():
+
+
+def _shared_patient_problems(rows: Sequence[ManifestRow]) -> Iterator[str]:
+    first_rows: dict[Patient, dict[bool, ManifestRow]] = defaultdict(dict)
+    for row in rows:
+        first_rows[row.person].setdefault(row.test, row)
+    for sides in first_rows.values():
         if len(sides) == 2:
             yield (
                 f"{sides[True].place}: patient {sides[True].patient} is in test, and also in train "
@@ -66,101 +72,63 @@ def class_problems(samples: Sequence[ManifestRow], config: Config) -> Iterator[s
             )
 
 
-def missing_folder_problems(samples: Sequence[ManifestRow], fix: str) -> Iterator[str]:
+def missing_folder_problems(rows: Sequence[ManifestRow], fix: str) -> Iterator[str]:
     """One cause for a whole manifest of files that are not there."""
-    files = list(files_of(samples))
+    files = list(files_of(rows))
     if len(files) > 1 and not any(map(os.path.exists, files)):
         yield (
-            f"none of the {len(samples)} images exists, such as {files[0]}. "
+            f"none of the {len(rows)} images exists, such as {files[0]}. "
             f"If a manifest's paths start in another folder, name it with {fix}."
         )
 
 
-def operator_problems(operators: Sequence[Operator]) -> Iterator[str]:
+def method_problems(config: Config, cohort: Cohort) -> Iterator[str]:
+    yield from operator_problems(operators_in(config.operators), cohort.rows, cohort.images)
+    for classifier in config.classifier:
+        for source in config.operators:
+            yield from classifier.problems(source)
+
+
+def operator_problems(
+    operators: Sequence[Operator], rows: Sequence[ManifestRow], images: Sequence[ImageInfo]
+) -> Iterator[str]:
+    yield from likeness.image_problems(rows, images, operators)
+    yield from likeness.mixture_problems(rows, images, operators)
     for operator in operators:
         if (bins := sum(operator.blocks().values())) > MOST_BINS:
             yield f"operator {operator.name}: {bins:,} bins are past the limit of {MOST_BINS:,}. Use fewer levels."
 
 
-def fold_problems(cohort: Cohort, settings: Sequence[Setting], config: Config) -> Iterator[str]:
-    source, groups = source_name(config), cohort.groups.take(cohort.train)
-    for setting in settings:
-        if "frame" in (setting.by, setting.inner_by) and not cohort.has_frames:
-            yield f"{source}: {setting.title} needs each image's parent frame. Add a `frame` column."
-        elif setting.protocol == "distinct":
-            yield from _test_set_problems(cohort, source)
-        else:
-            yield from _cross_validation_problems(groups, cohort.classes, setting, config)
+def setting_problems(config: Config, cohort: Cohort) -> Iterator[str]:
+    for setting in config.settings(cohort):
+        yield from (f"{config.dataset.title}: {problem}" for problem in setting.problems(cohort, config.seed))
 
 
-def _test_set_problems(cohort: Cohort, source: str) -> Iterator[str]:
-    if not len(cohort.test):
+def empty_block_warnings(operator: str, features: Features, rows: Sequence[ManifestRow]) -> Iterator[str]:
+    if empty := features.empty_rows():
         yield (
-            f"{source}: the protocol `distinct` needs a test set. Add a `split` column, draw one with "
-            "`--set dataset.split.test=0.5`, name one under `dataset.test`, or remove the protocol."
-        )
-    elif len(present := np.unique(cohort.groups.labels[cohort.test])) < 2:
-        yield f"{source}: the test set holds only class {cohort.classes[present[0]]!r}. Give it patients of another."
-
-
-def _cross_validation_problems(
-    groups: Groups, classes: Sequence[str], setting: Setting, config: Config
-) -> Iterator[str]:
-    source, units = source_name(config), groups.units(setting.by).max() + 1
-    if (setting.folds or 0) > units:
-        yield (
-            f"{source}: {setting.folds} folds are more than its {units} training {setting.by}s. "
-            "Use fewer `folds` or `lopo`, or keep more rows with `where` and `labels`."
-        )
-        return
-    for repeat in range(setting.repeats):
-        folds = make_folds(groups, setting, config.seed, repeat)
-        if not folds.training_sizes.all():
-            name = classes[folds.training_sizes.min(axis=0).argmin()]
-            yield f"{source}: under {setting.split_title}, a fold trains on no image of class {name!r}. {_RESHAPE}"
-        elif setting.inner_by and _fewest_units(groups.units(setting.inner_by), folds.held_out_by, folds.count) < 2:
-            yield f"{source}: under {setting.title}, a fold has one {setting.inner_by} to tune on. Add patients."
-
-
-def _fewest_units(units: np.ndarray, held_out_by: np.ndarray, folds: int) -> int:
-    """The fewest units that any fold trains on: all but those that it holds out whole."""
-    first, last = np.full(units.max() + 1, folds), np.zeros(units.max() + 1, np.int64)
-    np.minimum.at(first, units, held_out_by)
-    np.maximum.at(last, units, held_out_by)
-    return len(first) - np.bincount(first[first == last], minlength=1).max()
-
-
-def empty_block_warnings(operator: str, features: Features, samples: Sequence[ManifestRow]) -> Iterator[str]:
-    if isinstance(features, Histograms) and (empty := features.empty_rows()):
-        yield (
-            f"operator {operator} counted no pixel in some blocks of {listing(samples[row].path for row in empty)}. "
+            f"operator {operator} counted no pixel in some blocks of {listing(rows[index].path for index in empty)}. "
             "Widen the masks, or use smaller `scales`."
         )
 
 
-def blank_warnings(cohort: Cohort) -> Iterator[str]:
-    if blank := [sample.path for sample, facts in zip(cohort.rows, cohort.images, strict=True) if facts.blank]:
+def cohort_warnings(config: Config, cohort: Cohort) -> Iterator[str]:
+    pairs = list(zip(cohort.rows, cohort.images, strict=True))
+    if not config.dataset.resize:
+        yield from _size_warnings(cohort, config.dataset.title)
+    if blank := [row.path for row, image in pairs if image.blank]:
         yield f"{listing(blank)}: of one flat colour, but scored like any image. Remove the rows if unwanted."
+    if config.dataset.mask == "fov":
+        yield from likeness.surround_warnings(cohort.rows, cohort.images)
 
 
-def surround_warnings(cohort: Cohort, config: Config) -> Iterator[str]:
-    whole = [row.path for row, image in zip(cohort.rows, cohort.images, strict=True) if not image.surround]
-    if config.dataset.mask == "fov" and whole and not cohort.masked:
-        yield (
-            f"`mask: fov` found no surround in {len(whole)} of {len(cohort.rows)} images, which are used whole: "
-            f"{listing(whole, 3)}. If they have one, give masks in the manifest."
-        )
-
-
-def size_warnings(cohort: Cohort, config: Config) -> Iterator[str]:
+def _size_warnings(cohort: Cohort, source: str) -> Iterator[str]:
     """Texture depends on scale, so a size that follows class or split can pass for a finding."""
-    if config.dataset.resize:
-        return
     groupings = {
         "class": [cohort.classes[label] for label in cohort.groups.labels],
-        "split": [sample.split for sample in cohort.rows],
+        "split": [row.split for row in cohort.rows],
     }
-    sides = np.array([each.side for each in cohort.images])
+    sides = np.array([image.side for image in cohort.images])
     for kind, names in groupings.items():
         groups = {name: sides[np.array(names) == name] for name in sorted(set(names))}
         means = {name: group.mean() for name, group in groups.items()}
@@ -168,6 +136,6 @@ def size_warnings(cohort: Cohort, config: Config) -> Iterator[str]:
         if apart or max(means.values()) > 1.03 * min(means.values()):
             sizes = listing(f"{name} {mean:.0f}" for name, mean in means.items())
             yield (
-                f"{source_name(config)}: image size differs by {kind} (mean shorter side: {sizes}). "
+                f"{source}: image size differs by {kind} (mean shorter side: {sizes}). "
                 "If the images show the same field, set `resize` under `dataset`."
             )

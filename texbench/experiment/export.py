@@ -1,18 +1,16 @@
 """Writing features, and simulated cohorts, for other programs to read."""
 
-from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from texbench.arrays import Array
 from texbench.data.findings import ORIGIN_COLUMN
 from texbench.data.manifest import says_simulated
 from texbench.data.sheets import read_sheet
 from texbench.errors import UserError
 from texbench.experiment.study import Study
-from texbench.features.matrices import Measurements
 from texbench.files import csv_bytes, replacing, write_arrays, write_file, writing_to
 from texbench.simulated import Simulation
 from texbench.workers import Workers
@@ -22,37 +20,26 @@ _CELLS_AT_ONCE = 2**22
 
 
 def write_features(study: Study, file: Path) -> None:
-    samples = study.cohort.rows
+    rows = study.cohort.rows
+    blocks = {
+        f"{operator}/{name}": block
+        for operator, features in study.features.items()
+        for name, block in features.blocks.items()
+    }
     if file.suffix.lower() == ".npz":
-        paths = np.array([sample.path for sample in samples])
-        write_arrays(file, (each for part in ([("path", paths)], _blocks(study, slice(None))) for each in part))
+        paths = ("path", np.array([row.path for row in rows]))
+        write_arrays(file, chain([paths], ((name, block.dense()) for name, block in blocks.items())))
         return
-    columns = [name for operator in study.features for name in _columns(study, operator)]
+    columns = [column for name, block in blocks.items() for column in block.column_names(name)]
     step = max(_CELLS_AT_ONCE // len(columns), 1)
     with replacing(file) as stream:
         stream.write(csv_bytes([["path", "label", "patient", "split", ORIGIN_COLUMN, *columns]]))
-        for start in range(0, len(samples), step):
-            blocks = [values for _, values in _blocks(study, slice(start, start + step))]
-            for row, sample in enumerate(samples[start : start + step]):
-                about = [sample.path, sample.label, sample.patient, sample.split, study.findings.origin]
-                numbers = ",".join(",".join(map(str, values[row].tolist())) for values in blocks)
+        for start in range(0, len(rows), step):
+            chunks = [block.take(slice(start, start + step)).dense() for block in blocks.values()]
+            for index, row in enumerate(rows[start : start + step]):
+                about = [row.path, row.label, row.patient, row.split, study.findings.origin]
+                numbers = ",".join(",".join(map(str, chunk[index].tolist())) for chunk in chunks)
                 stream.write(csv_bytes([about])[:-1] + f",{numbers}\n".encode())
-
-
-def _blocks(study: Study, rows: slice) -> Iterator[tuple[str, Array]]:
-    for operator, everything in study.features.items():
-        features = everything.take(rows)
-        if isinstance(features, Measurements):
-            yield f"{operator}/{operator}", features.values
-        else:
-            yield from ((f"{operator}/{name}", features.dense(name)) for name in features.names)
-
-
-def _columns(study: Study, operator: str) -> list[str]:
-    features = study.features[operator]
-    if isinstance(features, Measurements):
-        return [f"{operator}/{name}" for name in features.columns]
-    return [f"{operator}/{name}/{index}" for name, each in features.blocks.items() for index in range(each.shape[1])]
 
 
 def write_simulated(simulation: Simulation, folder: Path, workers: Workers) -> int:

@@ -1,14 +1,12 @@
 """How much memory a job will need."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from texbench.classifiers.knn import Knn
-from texbench.classifiers.similarity import MOST_STORED_BYTES
 from texbench.config import Config
-from texbench.features.matrices import MOST_DENSE_BINS
+from texbench.data.cohort import Cohort
+from texbench.features.blocks import MOST_DENSE_BINS
 from texbench.memory import available_bytes
-from texbench.operators.base import Operator
-from texbench.validation.protocols import Setting
+from texbench.operators.base import operators_in
 
 _GIGABYTE = 2**30
 #: The interpreter, the libraries and the compiled kernels.
@@ -17,31 +15,17 @@ _BASELINE = _GIGABYTE // 4
 _TYPICAL_OCCUPANCY = 0.1
 
 
-def needed_bytes(
-    config: Config,
-    operators: Sequence[Operator],
-    settings: Sequence[Setting],
-    images: int,
-    patients: int,
-    classes: int,
-    jobs: int,
-) -> int:
+def needed_bytes(config: Config, cohort: Cohort, validating: bool, jobs: int) -> int:
     """A rough figure for the largest arrays."""
-    bins = [sum(operator.blocks().values()) for operator in operators]
-    histograms = (
-        2 * images * sum(4 * each if each <= MOST_DENSE_BINS else 8 * _TYPICAL_OCCUPANCY * each for each in bins)
-    )
-    blocks = max((len(operator.blocks()) for operator in operators), default=1)
-    nested = [setting for setting in settings if setting.inner_by and setting.protocol != "distinct"]
-    folds = max((setting.folds or (patients if setting.by == "patient" else images) for setting in nested), default=1)
-    validation = [0]
-    for classifier in config.classifier if settings else ():
-        if isinstance(classifier, Knn):
-            counts = 4 * folds * blocks * classes * classifier.k.max * (2 * jobs + 4)
-            validation.append(min(4 * blocks * images**2, MOST_STORED_BYTES) + counts)
-        else:
-            validation.append(8 * images**2 * (blocks + 4 * jobs))
-    return int(_BASELINE + histograms + max(validation))
+    widths = [sum(operator.blocks().values()) for operator in operators_in(config.operators)]
+    row_bytes = sum(4 * width if width <= MOST_DENSE_BINS else 8 * _TYPICAL_OCCUPANCY * width for width in widths)
+    needed = int(_BASELINE + 2 * len(cohort.rows) * row_bytes)
+    if not validating:
+        return needed
+    blocks = max(len(source.blocks()) for source in config.operators)
+    folds = max(setting.fold_count(cohort.training) if setting.inner_by else 1 for setting in config.settings(cohort))
+    sizes = len(cohort.train), blocks, folds, len(cohort.classes), jobs
+    return needed + max(classifier.needed_bytes(*sizes) for classifier in config.classifier)
 
 
 def memory_problems(needed: int, source: str) -> Iterator[str]:

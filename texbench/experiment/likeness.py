@@ -131,6 +131,14 @@ def scale_warnings(rows: Sequence[ManifestRow], images: Sequence[ImageInfo], kin
         )
 
 
+def surround_warnings(rows: Sequence[ManifestRow], images: Sequence[ImageInfo]) -> Iterator[str]:
+    if whole := [row.path for row, image in zip(rows, images, strict=True) if not image.surround and not row.has_mask]:
+        yield (
+            f"`mask: fov` found no surround in {len(whole)} of {len(rows)} images, which are used whole: "
+            f"{listing(whole, 3)}. If they have one, give masks in the manifest."
+        )
+
+
 def training_of(images: Sequence[ImageInfo], config: Config) -> Training:
     channels = ("gray",) if all(image.neutral for image in images) else COLOURS
     return Training(images[0].depth, channels, [image.moments for image in images], config.seed)
@@ -198,7 +206,7 @@ def _far(lowest: float, highest: float) -> float:
 
 def _plugin_problems(row: ManifestRow, others: str, operators: Sequence[Operator]) -> Iterator[str]:
     for operator in operators:
-        if operator.type not in BUILT_IN and not getattr(operator, "any_scale", False):
+        if operator.type not in BUILT_IN and not operator.any_scale:
             yield (
                 f"{_named(row)} and {others} hold negative or fractional values on different scales, and operator "
                 f"{operator.name} may take their levels for values. If it uses `picture.scale`, or only the order of "

@@ -11,11 +11,13 @@ from texbench.arrays import Array
 from texbench.config import Config
 from texbench.data.cohort import Cohort
 from texbench.data.findings import Findings
+from texbench.experiment.study import Study
 from texbench.metrics import RATES, Measure, Outcomes
 from texbench.stats.comparisons import Difference
 from texbench.stats.controls import Control
-from texbench.validation.modes import Round, pooled
-from texbench.validation.protocols import Setting
+from texbench.stats.intervals import Spread
+from texbench.validation.rounds import Round, pooled
+from texbench.validation.settings import Setting
 
 KEY_COLUMNS = ("operator", "classifier", "protocol", "mode", "by", "inner_by", "folds")
 COUNT_COLUMNS = ("images", "patients")
@@ -49,7 +51,7 @@ class Estimate:
     positive: int | None
     #: Why the estimate is known to be too high; empty if it is not.
     optimistic: tuple[str, ...]
-    bounds: Mapping[Measure, tuple[float, float]] = field(default_factory=dict)
+    spreads: Mapping[Measure, Spread] = field(default_factory=dict)
     #: Why a sound estimate has no interval, where one was asked for.
     no_interval: str | None = None
     p_permutation: float | None = None
@@ -65,6 +67,10 @@ class Estimate:
     @cached_property
     def measures(self) -> dict[Measure, float]:
         return self.outcomes.measures(self.positive)
+
+    @cached_property
+    def bounds(self) -> dict[Measure, tuple[float, float]]:
+        return {measure: spread.interval() for measure, spread in self.spreads.items()}
 
     @property
     def rates(self) -> dict[str, float]:
@@ -86,7 +92,9 @@ class Estimate:
         if self.p_permutation is not None:
             found["p_permutation"] = self.p_permutation
         if len(self.rounds) > 1:
-            found["sd_between_repeats"] = stdev(each.outcomes.rates(None)["balanced_accuracy"] for each in self.rounds)
+            found["sd_between_repeats"] = stdev(
+                repeat.outcomes.rates(None)["balanced_accuracy"] for repeat in self.rounds
+            )
         return {name: found[name] for name in NUMBER_COLUMNS if not math.isnan(found.get(name, math.nan))}
 
 
@@ -97,24 +105,25 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Timing:
-    operator: str
-    classifier: str
-    setting: Setting
-    seconds: float
-
-
-@dataclass(frozen=True)
 class Result:
-    config: Config
-    cohort: Cohort
-    findings: Findings
+    study: Study
     estimates: Sequence[Estimate]
     comparisons: Sequence[Comparison]
     controls: Sequence[Control]
     #: Whose folds the controls ran through.
     control_setting: Setting | None
-    timings: Sequence[Timing]
+
+    @property
+    def config(self) -> Config:
+        return self.study.config
+
+    @property
+    def cohort(self) -> Cohort:
+        return self.study.cohort
+
+    @property
+    def findings(self) -> Findings:
+        return self.study.findings
 
     @property
     def simulated(self) -> bool:
@@ -126,17 +135,17 @@ class Result:
 
     @property
     def methods(self) -> list[tuple[str, str]]:
-        return list(dict.fromkeys((each.operator, each.classifier) for each in self.estimates))
+        return list(dict.fromkeys((estimate.operator, estimate.classifier) for estimate in self.estimates))
 
     def method_title(self, estimate: Estimate) -> str:
         return estimate.operator if len(self.config.classifier) == 1 else f"{estimate.operator} + {estimate.classifier}"
 
     def under(self, setting: Setting) -> list[Estimate]:
-        return [each for each in self.estimates if each.setting == setting]
+        return [estimate for estimate in self.estimates if estimate.setting == setting]
 
     @cached_property
     def settings(self) -> list[Setting]:
-        return list(dict.fromkeys(each.setting for each in self.estimates))
+        return list(dict.fromkeys(estimate.setting for estimate in self.estimates))
 
     def sound_under(self, setting: Setting) -> list[Estimate]:
         return [estimate for estimate in self.under(setting) if not estimate.optimistic]
@@ -149,15 +158,17 @@ class Result:
     def main_settings(self) -> list[Setting]:
         """Those that get figures and tables of their own: one for the test set, and one cross-validation."""
         ranked = [*self.sound_settings, *self.settings]
-        tests = [setting for setting in ranked if setting.protocol == "distinct"]
-        others = [setting for setting in ranked if setting.protocol != "distinct"]
+        tests = [setting for setting in ranked if setting.is_test]
+        others = [setting for setting in ranked if not setting.is_test]
         return tests[:1] + others[:1]
 
     @cached_property
     def sweeps(self) -> list[list[Setting]]:
         """The k-fold settings, gathered where they differ only in their number of folds."""
         alike = defaultdict(list)
-        for setting in sorted((each for each in self.settings if each.folds), key=lambda each: each.folds or 0):
+        for setting in sorted(
+            (setting for setting in self.settings if setting.folds), key=lambda setting: setting.folds or 0
+        ):
             alike[replace(setting, folds=None)].append(setting)
         return list(alike.values())
 
@@ -168,4 +179,6 @@ class Result:
 
     def find(self, **key: object) -> list[Estimate]:
         """The estimates whose key columns have these values, such as `find(operator="lbp", protocol="lopo")`."""
-        return [each for each in self.estimates if all(each.key[name] == value for name, value in key.items())]
+        return [
+            estimate for estimate in self.estimates if all(estimate.key[name] == value for name, value in key.items())
+        ]

@@ -80,7 +80,7 @@ def _expectations(sheet: Sheet, problems: list[str]) -> Iterator[Expectation]:
 
 def rerun(config: Config, runtime: Runtime, expectations: Sequence[Expectation] = ()) -> Result:
     """Run without the feature cache, and with only the statistics that are to be compared."""
-    columns = {each.column for each in expectations}
+    columns = {expectation.column for expectation in expectations}
     statistics = Statistics(
         intervals=config.statistics.intervals and any(name.endswith(("_low", "_high")) for name in columns),
         permutations=config.statistics.permutations * ("p_permutation" in columns),

@@ -17,10 +17,10 @@ from texbench.data.rows import ManifestRow
 from texbench.data.sheets import Sheet, read_sheet
 from texbench.data.spellings import id_key, label_key
 from texbench.errors import UserError, listing
+from texbench.features.blocks import Features, Reals
 from texbench.features.bookkeeping import IdFinder, count_whole, is_titled_as_bookkeeping, is_titled_as_id
-from texbench.features.matrices import Measurements
 from texbench.images.files import ImageFile
-from texbench.operators.composite import Table
+from texbench.operators.table import Table
 from texbench.text import folded
 
 #: Among fewer patients, a coarse measurement can follow the labels by chance.
@@ -34,24 +34,23 @@ def read_table(
     rows: Sequence[ManifestRow],
     findings: Findings,
     roles: Sequence[str] = (),
-    only: Sequence[str] = (),
-) -> Measurements:
-    """The features of each row. `roles` are the manifest's own column names; `only` picks a model's columns."""
+) -> Features:
+    """The features of each row. `roles` are the manifest's own column names."""
     sheet = read_sheet(table.file, [table.column], "feature table", "Name the column of image paths with `column:`.")
     table_rows = _matching_rows(sheet, table, rows, findings)
-    if only:
-        columns = {name: np.array(sheet.as_numbers(name), float) for name in only}
+    if table.columns:
+        columns = {name: np.array(sheet.as_numbers(name), float) for name in table.columns}
     else:
         columns = _numeric_columns(sheet, table_rows, table.column, roles, findings)
     problems = [problem for name, column in columns.items() for problem in _bad_cells(sheet, name, column, table_rows)]
     findings.problems += problems
-    if not only and not problems and len(table_rows) == len(rows) > 0:
+    if not table.columns and not problems and len(table_rows) == len(rows) > 0:
         columns = _measurements(sheet, columns, rows, table_rows, findings)
     if not columns and table_rows:
         raise UserError(f"{table.file}: no column holds numbers, other than ids. Add a column for each feature.")
     values = np.array([column[table_rows] for column in columns.values()], float).T.copy()
     values[np.abs(values) < _SMALLEST] = 0
-    return Measurements(table.name, list(columns), values)
+    return Features({table.name: Reals(values, list(columns))})
 
 
 def _numeric_columns(
@@ -129,7 +128,7 @@ def _measurements(
         findings.warnings.append(
             f"{sheet.file}: left out columns whose values look like ids, which can give the labels away: "
             f"{listing(f'{name} ({kind})' for name, kind in ids.items())}. "
-            "If one is a measurement, say so in its title with a word such as count, area or size."
+            "If one is a measurement, list the table's features under `columns`."
         )
     return {name: column for name, column in columns.items() if name not in ids}
 

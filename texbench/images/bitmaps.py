@@ -81,5 +81,7 @@ def opened(data: bytes, file: Path, formats: tuple[str, ...] = _FORMATS) -> Iter
         known = "a PNG, 8-bit JPEG, TIFF, BMP, WebP, GIF, JPEG 2000, PNM or DICOM image"
         cause = f"it is not {known}" if data else "the file is empty"
         raise UserError(f"{file}: {cause}. Copy it again, or export it as PNG.") from None
+    except UserError:
+        raise
     except (OSError, SyntaxError, ValueError, TypeError, EOFError, cv2.error) as error:
         raise damaged(file, error) from None

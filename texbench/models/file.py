@@ -1,6 +1,6 @@
 """A fitted model, and its file: NumPy arrays and one JSON record in a zip archive, with no pickle."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal
@@ -10,16 +10,20 @@ from pydantic import Field, ValidationError
 from pydantic_core import from_json
 
 from texbench.arrays import Array
+from texbench.classifiers.base import Model
 from texbench.config.model import AnyClassifier, AnyOperator
 from texbench.data.listing import Columns
 from texbench.errors import UserError, listing
 from texbench.experiment.likeness import ImageKind
-from texbench.features.matrices import Features, Histograms, Measurements, from_cells, occupied_cells
+from texbench.features.blocks import Features
+from texbench.features.extraction import block_type
 from texbench.files import write_arrays
 from texbench.images.mask_files import MaskRules
+from texbench.images.preparation import Preparation
 from texbench.models.migration import from_format_1
-from texbench.models.soundness import UnsoundModel, check_blocks, check_parameter, require
-from texbench.operators.composite import Table
+from texbench.operators import BUILT_IN
+from texbench.operators.base import operators_in
+from texbench.operators.training import Training
 from texbench.options import Many, Options
 
 FORMAT_VERSION: Final = 2
@@ -38,26 +42,28 @@ class Record(Options):
     masked: bool
     mask_files: MaskRules = Field(default_factory=MaskRules)
     columns: Columns
-    #: The model's operator comes last, after any that it unites.
-    operators: Annotated[tuple[AnyOperator, ...], Field(min_length=1)]
+    operator: AnyOperator
     classifier: AnyClassifier
-    #: The chosen blocks with their bins, in the order chosen. A table has its columns here.
+    #: The blocks that are stored, with their widths. The model refers to them by position.
     blocks: Annotated[dict[str, int], Field(min_length=1)]
-    parameter: Annotated[float, Field(gt=0)]
-    inner_score: Annotated[float, Field(ge=0, le=1)]
+    model: Model
 
     @property
-    def table(self) -> Table | None:
-        return source if isinstance(source := self.operators[-1], Table) else None
+    def preparation(self) -> Preparation:
+        return Preparation(self.resize, self.fov, first_rules=self.images.first_rules)
 
 
 @dataclass(frozen=True)
 class FittedModel:
-    """Both classifiers are defined by their training rows, so those are what is kept: no image, path or patient."""
+    """A classifier is defined by its training rows, so those are what is kept: no image, path or patient."""
 
     record: Record
     features: Features
     labels: Array
+
+
+class _Damage(Exception):
+    """Says which part is wrong."""
 
 
 def save_model(model: FittedModel, file: Path) -> None:
@@ -67,11 +73,8 @@ def save_model(model: FittedModel, file: Path) -> None:
 def _arrays(model: FittedModel) -> Iterator[tuple[str, Array]]:
     yield "record", np.array(model.record.model_dump_json())
     yield "labels", model.labels
-    if isinstance(model.features, Measurements):
-        yield "values", model.features.values
-    else:
-        for index, name in enumerate(model.features.names):
-            yield f"block{index}", occupied_cells(model.features.blocks[name])
+    for index, block in enumerate(model.features.blocks.values()):
+        yield f"block{index}", block.stored()
 
 
 def load_model(file: Path) -> FittedModel:
@@ -81,47 +84,50 @@ def load_model(file: Path) -> FittedModel:
         raise UserError(f"{file}: cannot read this model ({error.strerror or error}). Check the path.") from None
     try:
         with stream, np.load(stream, allow_pickle=False) as archive:
-            require(archive.zip.testzip() is None, "a checksum is wrong")
-            return _model(_record(from_json(archive["record"].item())), archive)
+            _require(archive.zip.testzip() is None, "a checksum is wrong")
+            return _model(from_json(archive["record"].item()), archive)
     except UserError as error:
         raise UserError(*(f"{file}: {problem}" for problem in error.problems)) from None
     except ValidationError as error:
         causes = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
         raise UserError(f"{file}: {listing(causes, 3)}. Install any plug-in that it uses, or fit it again.") from None
     except Exception as error:  # The zip, NumPy and JSON readers report damage with many types of error.
-        cause = f" ({error})" if isinstance(error, UnsoundModel) else ""
+        cause = f" ({error})" if isinstance(error, _Damage) else ""
         raise UserError(f"{file}: this is not a whole texbench model{cause}. Write one with `texbench fit`.") from None
 
 
-def _record(fields: Any) -> Record:
+def _model(fields: Any, arrays: Mapping[str, Array]) -> FittedModel:
     if (version := fields["format_version"]) > FORMAT_VERSION:
         raise UserError(f"its format_version is {version}, and this texbench reads {FORMAT_VERSION}. Upgrade it.")
-    record = Record.model_validate(from_format_1(fields) if version == 1 else fields)
-    require(len(record.classes) > 1, "it has one class")
-    require(record.positive in (None, *range(len(record.classes))), "its positive class is none of its classes")
-    require(0 < record.images.sides[0] <= record.images.sides[1], "its image sizes are impossible")
-    check_parameter(record.classifier, record.parameter)
-    check_blocks(record.operators, record.images.depth, record.blocks)
-    return record
+    if version == 1:
+        fields, arrays = from_format_1(fields, arrays)
+    record, labels = Record.model_validate(fields), arrays["labels"]
+    _check_record(record)
+    _require(labels.dtype.kind in "iu" and labels.ndim == 1, "its labels are no list of whole numbers")
+    _require(set(labels.tolist()) == set(range(len(record.classes))), "its labels are not its classes")
+    parts = {prefix + name: part for prefix, part in record.operator.parts().items() for name in part.blocks()}
+    blocks = {
+        name: block_type(parts[name]).from_stored(arrays[f"block{index}"], (len(labels), width))
+        for index, (name, width) in enumerate(record.blocks.items())
+    }
+    return FittedModel(record, Features(blocks), labels.astype(np.int64))
 
 
-def _model(record: Record, archive: Any) -> FittedModel:
-    labels = archive["labels"]
-    require(labels.dtype.kind in "iu" and labels.ndim == 1, "its labels are no list of whole numbers")
-    require(set(labels.tolist()) == set(range(len(record.classes))), "its labels are not its classes")
-    return FittedModel(record, _features(record, archive, len(labels)), labels.astype(np.int64))
+def _check_record(record: Record) -> None:
+    """The kernels trust these, so a damaged file must stop here."""
+    operator, model = record.operator, record.model
+    _require(len(record.classes) > 1, "it has one class")
+    _require(record.positive in (None, *range(len(record.classes))), "its positive class is none of its classes")
+    _require(0 < record.images.sides[0] <= record.images.sides[1], "its image sizes are impossible")
+    no_images = Training(record.images.depth, ("gray",), [])
+    for part in operators_in([operator]):
+        _require(part.type not in BUILT_IN or part.fitted(no_images) == part, f"operator {part.name} is not fitted")
+    _require(record.blocks.items() <= operator.blocks().items(), f"operator {operator.name} does not give its blocks")
+    _require(model.blocks == tuple(range(len(record.blocks))), "it has other blocks than it chose")
+    _require(0 <= model.inner_score <= 1, "its inner score is no rate")
+    _require(record.classifier.allows(model.parameter), f"{record.classifier.parameter} cannot be {model.parameter}")
 
 
-def _features(record: Record, archive: Any, rows: int) -> Features:
-    if record.table:
-        values = archive["values"]
-        require(values.shape == (rows, len(record.blocks)) and values.dtype == float, "its table has the wrong shape")
-        with np.errstate(all="ignore"):
-            require(np.isfinite(values.std(axis=0)).all(), "its table holds values that are not finite")
-        return Measurements(record.table.name, list(record.blocks), values)
-    blocks = {}
-    for index, (name, bins) in enumerate(record.blocks.items()):
-        cells = archive[f"block{index}"]
-        require(cells.dtype == "<u4" and cells.ndim == 2, f"block {name} holds no counts")
-        blocks[name] = from_cells(cells, (rows, bins))
-    return Histograms(blocks)
+def _require(condition: object, fault: str) -> None:
+    if not condition:
+        raise _Damage(fault)

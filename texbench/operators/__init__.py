@@ -1,4 +1,4 @@
-"""Operators: an image in, named histograms out."""
+"""Operators: an image in, named blocks of counts or of real numbers out."""
 
 from collections.abc import Mapping
 from importlib.metadata import entry_points
@@ -6,10 +6,11 @@ from importlib.metadata import entry_points
 from texbench.operators.base import FeatureSource, Operator
 from texbench.operators.brief import Brief
 from texbench.operators.clbp import Clbp
-from texbench.operators.composite import Table, Union
+from texbench.operators.composite import Union
 from texbench.operators.cooccurrence import Glcm, Gld
 from texbench.operators.lbp import Elbp, Eltp, Lbp
 from texbench.operators.rank import Rank
+from texbench.operators.table import Table
 
 ENTRY_POINT_GROUP = "texbench.operators"
 

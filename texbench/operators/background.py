@@ -19,4 +19,4 @@ class Background(Lbp):
         return super().count(picture.with_pixels(picture.plane("gray")[None], picture.background))
 
 
-BACKGROUND = Background(name="background", channels=("gray",), scales=(1,), shape="square", mapping="none")
+BACKGROUND = Background(name="(background)", channels=("gray",), scales=(1,), shape="square", mapping="none")

@@ -25,6 +25,7 @@ class Brief(Operator):
     """At every pixel, bit i says whether pair i's first point exceeds its second by more than the noise."""
 
     type: Literal["brief"] = "brief"
+    long_name = "dense BRIEF"
     patch: int = Field(27, ge=5, le=255)
     bits: int = Field(16, ge=1, le=MOST_BITS)
     threshold: float = Field(3, ge=0, le=1000, description="In standard deviations of the image's noise.")

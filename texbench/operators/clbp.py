@@ -18,6 +18,7 @@ class Clbp(RingOperator):
     """S: neighbour >= centre. M: |difference| >= its mean over the image. C: centre >= the image's mean."""
 
     type: Literal["clbp"] = "clbp"
+    long_name = "completed local binary patterns"
     combine: Choice[Literal["joint", "concatenate"]] = "joint"
 
     def bins(self) -> int:

@@ -51,6 +51,7 @@ class Glcm(PairOperator):
     """The symmetric co-occurrence matrix itself, row by row."""
 
     type: Literal["glcm"] = "glcm"
+    long_name = "grey-level co-occurrence matrices"
 
     def bins(self) -> int:
         return self.levels**2
@@ -68,6 +69,7 @@ class Gld(PairOperator):
     """The histogram of absolute differences."""
 
     type: Literal["gld"] = "gld"
+    long_name = "grey-level differences"
 
     def bins(self) -> int:
         return self.levels

@@ -61,6 +61,7 @@ class Lbp(RingOperator):
     """One bit for each neighbour, set where `neighbour <compare> centre`."""
 
     type: Literal["lbp"] = "lbp"
+    long_name = "local binary patterns"
     compare: Literal[">=", "<="] = ">="
 
     def stencil(self, scale: int) -> Stencil:
@@ -74,6 +75,7 @@ class Elbp(Lbp):
     """LBP of the horizontal, vertical and diagonal Sobel gradients."""
 
     type: Literal["elbp"] = "elbp"  # type: ignore[assignment]
+    long_name = "local binary patterns of Sobel gradients"
     on_gradients = True
 
 
@@ -81,15 +83,13 @@ class Eltp(RingOperator, RangedOperator):
     """Ternary patterns of the gradients, with a threshold that follows each image's contrast."""
 
     type: Literal["eltp"] = "eltp"
+    long_name = "local ternary patterns of Sobel gradients"
     alpha: float = Field(0.1, ge=0, le=100)
     beta: Beta | dict[Choice[Channel], Beta] | None = None
     on_gradients = True
 
     def bins(self) -> int:
         return 2 * super().bins()
-
-    def needs_training(self, depth: int) -> bool:
-        return self.beta is None or super().needs_training(depth)
 
     def fitted(self, training: Training) -> Self:
         operator = super().fitted(training)

@@ -23,6 +23,13 @@ class Code:
 
     Each sum that is at least its limit adds its value in `above`; each that is at most minus its limit adds
     its value in `below`. With neither, the code is the stencil's one sum, or the total of its `magnitudes`.
+
+    One bit, for whether the pixel to the right is at least as bright, is clear once and set twice in this row:
+
+    >>> from texbench.operators.mappings import unmapped
+    >>> rises, planes = Code(Stencil([{(0, 1): 1, (0, 0): -1}]), above=(1,)), np.array([[[5, 9, 2, 2]]], np.uint8)
+    >>> rises.count(planes, np.array([[1, 1, 1, 0]], np.uint8), unmapped(2)).tolist()
+    [[1, 2]]
     """
 
     stencil: Stencil

@@ -26,9 +26,6 @@ class RangedOperator(Operator):
         None, description="Says that `range` is in DICOM's modality values, and that all images share their unit."
     )
 
-    def needs_training(self, depth: int) -> bool:
-        return self.range is None and depth > 8
-
     def fitted(self, training: Training) -> Self:
         operator = super().fitted(training)
         if self.range:

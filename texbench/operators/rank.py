@@ -15,6 +15,7 @@ class Rank(Operator):
     """How many of a pixel's 8 square neighbours are strictly darker than it."""
 
     type: Literal["rank"] = "rank"
+    long_name = "the rank transform"
 
     def blocks(self) -> dict[str, int]:
         return dict.fromkeys(self.channels, 9)

@@ -10,11 +10,10 @@ from texbench.data.cohort import Cohort
 from texbench.data.findings import Findings
 from texbench.experiment.result import Estimate, Result
 from texbench.metrics import Measure
-from texbench.report.papers import STAR_NOTE
 from texbench.report.records import counts
-from texbench.report.table import Display, shown
+from texbench.report.table import STAR_NOTE, Display, shown
 from texbench.stats.controls import SHORTCUTS, Control
-from texbench.validation.protocols import Setting
+from texbench.validation.settings import Setting
 
 _NAMES = {
     "specificity": "specificity",
@@ -33,16 +32,20 @@ def cohort_counts(cohort: Cohort, findings: Findings) -> Display:
 
 
 def estimates(result: Result, level: Literal["image", "patient"] = "image") -> Display:
-    listed = [each for setting in result.listed_settings for each in result.under(setting)]
+    listed = [estimate for setting in result.listed_settings for estimate in result.under(setting)]
     listed = [estimate for estimate in listed if Measure("auc", level) in estimate.measures]
-    listed.sort(key=lambda each: len(each.optimistic))
+    listed.sort(key=lambda estimate: len(estimate.optimistic))
     rates = [rate for rate in _NAMES if listed and not math.isnan(listed[0].rates[rate])]
     rows = [
-        [each.setting.title, result.method_title(each), *(_rate(each, Measure(rate, level)) for rate in rates)]
-        for each in listed
+        [
+            estimate.setting.title,
+            result.method_title(estimate),
+            *(_rate(estimate, Measure(rate, level)) for rate in rates),
+        ]
+        for estimate in listed
     ]
-    notes = ["95% intervals are in brackets."] * any(each.bounds for each in listed)
-    notes += [STAR_NOTE] * any(each.optimistic for each in listed)
+    notes = ["95% intervals are in brackets."] * any(estimate.bounds for estimate in listed)
+    notes += [STAR_NOTE] * any(estimate.optimistic for estimate in listed)
     notes += ["Each patient, or each `case` of a patient, counts once, by its mean score."] * (level == "patient")
     header = ["protocol", "method", *(_NAMES[rate] for rate in rates)]
     return Display(f"Rates (%) and AUC by {level}", header, rows, 2, " ".join(notes), grouped=True)
@@ -50,13 +53,13 @@ def estimates(result: Result, level: Literal["image", "patient"] = "image") -> D
 
 def sweeps(result: Result) -> Iterator[Display]:
     rows = []
-    for sweep in (each for each in result.sweeps if not set(each) <= set(result.listed_settings)):
+    for sweep in (sweep for sweep in result.sweeps if not set(sweep) <= set(result.listed_settings)):
         for series in zip(*map(result.under, sweep), strict=True):
-            first, rates = series[0], [100 * each.rates["accuracy"] for each in series]
+            first, rates = series[0], [100 * estimate.rates["accuracy"] for estimate in series]
             title = first.setting.title.replace(
                 f"{first.setting.folds}-fold", f"{sweep[0].folds}- to {sweep[-1].folds}-fold"
             )
-            mean, highest = (shown(each) + "*" * bool(first.optimistic) for each in (fmean(rates), max(rates)))
+            mean, highest = (shown(rate) + "*" * bool(first.optimistic) for rate in (fmean(rates), max(rates)))
             rows.append([title, result.method_title(first), mean, shown(stdev(rates)), highest])
     if rows:
         note = STAR_NOTE * any(row[2].endswith("*") for row in rows)
@@ -94,9 +97,9 @@ def confusion(result: Result, estimate: Estimate) -> Display:
 
 def comparisons(result: Result, setting: Setting) -> Iterator[Display]:
     cells: dict[str, list[str]] = {}
-    for each in result.comparisons:
-        if (gap := each.difference).first.setting == setting:
-            scale, decimals = (1, 2) if each.rate == "auc" else (100, 1)
+    for comparison in result.comparisons:
+        if (gap := comparison.difference).first.setting == setting:
+            scale, decimals = (1, 2) if comparison.rate == "auc" else (100, 1)
             value, low, high = (shown(scale * float(end), decimals, True) for end in (gap.value, gap.low, gap.high))
             pair = f"{result.method_title(gap.first)} minus {result.method_title(gap.second)}"
             cells.setdefault(pair, []).extend([f"{value} ({low} to {high})", shown(gap.p_holm, 3)])
@@ -111,13 +114,13 @@ def controls(result: Result) -> Iterator[Display]:
     if result.control_setting:
         rows = [
             [
-                each.name,
-                _reading(each),
-                shown(100 * each.balanced_accuracy, 1),
-                shown(each.auc, 3),
-                shown(each.p, 4),
+                control.name,
+                _reading(control),
+                shown(100 * control.balanced_accuracy, 1),
+                shown(control.auc, 3),
+                shown(control.p, 4),
             ]
-            for each in result.controls
+            for control in result.controls
         ]
         header = ["control", "reading", "balanced\naccuracy (%)", "AUC", "p"]
         yield Display(f"Controls under {result.control_setting.split_title}", header, rows, 2)

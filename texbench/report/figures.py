@@ -4,8 +4,7 @@ Margins are set by hand and ticks are few: Matplotlib's automatic layout would t
 """
 
 import io
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,11 +16,12 @@ from matplotlib.patheffects import Normal
 from matplotlib.text import Text
 
 from texbench.experiment.result import Estimate, Result
-from texbench.experiment.validating import LEAKAGE, OVERFIT
 from texbench.metrics import roc
+from texbench.report.fonts import Lettering, choose_lettering
 from texbench.report.inflation import RATE, rises
 from texbench.report.records import curve_labels
-from texbench.validation.protocols import Setting
+from texbench.report.supplement import Supplement
+from texbench.validation.settings import LEAKAGE, OVERFIT, Setting
 
 #: Okabe and Ito's colours, which stay apart under colour blindness.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -46,24 +46,27 @@ class Drawing:
     pdf: bytes
 
 
-def draw_figures(result: Result) -> dict[str, Drawing]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        # A name in a script that the font lacks shows as boxes here, and is whole in every table.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        return {name: _saved(figure, result.simulated) for name, figure in _figures(result)}
+def lettering_of(result: Result) -> Lettering:
+    return choose_lettering(
+        {"class": result.cohort.classes, "method": [*map(result.method_title, result.under(result.settings[0]))]}
+    )
+
+
+def draw_figures(result: Result, supplements: Sequence[Supplement]) -> dict[str, Drawing]:
+    lettering = lettering_of(result)
+
+    def word(text: str) -> str:
+        return _short(lettering.shown(text))
+
+    with matplotlib.rc_context({**_STYLE, "font.family": lettering.families}):
+        figures = {"protocols": _protocols(result, word)}
+        figures |= {roc_name(result, setting): _roc(result, setting, word) for setting in result.main_settings}
+        figures |= {name: draw(word) for paper in supplements for name, (_, draw) in paper.figures.items()}
+        return {name: _saved(figure, result.simulated) for name, figure in figures.items()}
 
 
 def roc_name(result: Result, setting: Setting) -> str:
     return "roc" if setting == result.main_settings[-1] else "roc_test"
-
-
-def _figures(result: Result) -> Iterator[tuple[str, Figure]]:
-    yield "protocols", _protocols(result)
-    for setting in result.main_settings:
-        yield roc_name(result, setting), _roc(result, setting)
-    for name, mode in (("figure2", "outer"), ("figure3", "inner")):
-        if sweeps := [sweep for sweep in result.sweeps if len(sweep) > 1 and sweep[0].mode == mode]:
-            yield name, _sweep(result, sweeps[0])
 
 
 def _saved(figure: Figure, simulated: bool) -> Drawing:
@@ -92,7 +95,7 @@ def _short(name: str) -> str:
     return name if len(name) <= 22 else f"{name[:21]}\N{HORIZONTAL ELLIPSIS}"
 
 
-def _protocols(result: Result) -> Figure:
+def _protocols(result: Result, word: Callable[[str], str]) -> Figure:
     settings = sorted(result.listed_settings, key=lambda setting: len(result.under(setting)[0].optimistic))
     rows: list[Setting | Estimate] = []
     for setting in settings:
@@ -112,7 +115,7 @@ def _protocols(result: Result) -> Figure:
             )
             continue
         value = 100 * row.rates[RATE]
-        axes.text(-0.3, y, _short(result.method_title(row)), transform=at_row, va="center", size=8)
+        axes.text(-0.3, y, word(result.method_title(row)), transform=at_row, va="center", size=8)
         axes.text(1.09, y, f"{value:.1f}", transform=at_row, va="center", ha="right", size=8)
         marks["optimistic" if row.optimistic else "sound"].append((y, value, value))
         marks["interval"] += [(y, 100 * low, 100 * high) for low, high in filter(None, [row.intervals.get(RATE)])]
@@ -150,7 +153,7 @@ def _protocols(result: Result) -> Figure:
     return figure
 
 
-def _roc(result: Result, setting: Setting) -> Figure:
+def _roc(result: Result, setting: Setting, word: Callable[[str], str]) -> Figure:
     labels, estimates = curve_labels(result), result.under(setting)
     side = max(3.2, 0.19 * len(estimates))
     figure = Figure((_WIDTH, (side + 0.95) * len(labels)))
@@ -158,28 +161,30 @@ def _roc(result: Result, setting: Setting) -> Figure:
         axes = _axes(figure, 0.7, 0.6 + (side + 0.95) * panel, 3.2, side)
         axes.plot([0, 1], [0, 1], color=_FAINT, linewidth=1)
         lines, names = [], []
-        for index, estimate in enumerate(each for each in estimates if label in each.outcomes.labels):
+        for index, estimate in enumerate(estimate for estimate in estimates if label in estimate.outcomes.labels):
             outcomes = estimate.outcomes
             lines += axes.plot(
                 *roc(outcomes.labels == label, outcomes.scores[:, label])[:2], clip_on=False, **_style(index)
             )
             auc, mark = outcomes.class_rates(label)["auc"], ", optimistic" if estimate.optimistic else ""
-            names.append(f"{_short(result.method_title(estimate))} (AUC {auc:.2f}{mark})")
+            names.append(f"{word(result.method_title(estimate))} (AUC {auc:.2f}{mark})")
         ticks = [0, 0.25, 0.5, 0.75, 1]
         axes.set(xlim=(0, 1), ylim=(0, 1), xticks=ticks, yticks=ticks, xlabel="1 - specificity", ylabel="Sensitivity")
-        title = f"{_short(result.cohort.classes[label])}{' against the rest' * (len(labels) > 1)}: {setting.scope}"
+        title = f"{word(result.cohort.classes[label])}{' against the rest' * (len(labels) > 1)}: {setting.scope}"
         axes.set_title(title, loc="left", size=9, y=1.01)
         _legend(axes, lines, names)
     return figure
 
 
-def _sweep(result: Result, sweep: Sequence[Setting]) -> Figure:
+def sweep_figure(result: Result, sweep: Sequence[Setting], word: Callable[[str], str]) -> Figure:
     figure = Figure((_WIDTH, 3.4))
     axes = _axes(figure, 0.7, 0.55, 4.1, 2.5)
     lines, names, folds = [], [], [setting.folds or 0 for setting in sweep]
     for index, series in enumerate(zip(*map(result.under, sweep), strict=True)):
-        lines += axes.plot(folds, [100 * each.rates["accuracy"] for each in series], marker=".", **_style(index))
-        names.append(_short(result.method_title(series[0])))
+        lines += axes.plot(
+            folds, [100 * estimate.rates["accuracy"] for estimate in series], marker=".", **_style(index)
+        )
+        names.append(word(result.method_title(series[0])))
     axes.set(xlabel="Folds", ylabel="Overall classification rate (%)")
     axes.set_title(_title(series[0]).replace(f"{folds[0]}-fold", "k-fold"), loc="left", size=9, y=1.01)
     axes.grid(axis="y", color=_FAINT)

@@ -10,11 +10,11 @@ import os
 import shutil
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
+from texbench.data.folders import files_of_run
 from texbench.errors import UserError, listing
 from texbench.files import check_writable, writing_to
 
@@ -103,8 +103,4 @@ def _files_in(folder: Path) -> set[str]:
 
 
 def _earlier_run(folder: Path) -> set[str]:
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        summary = json.loads((folder / SUMMARY).read_bytes())
-        if "texbench" in summary["versions"]:
-            return _files_in(folder) & set(summary["files"])
-    return set()
+    return _files_in(folder) & files_of_run(folder)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from texbench.experiment.result import Estimate, Result
-from texbench.experiment.validating import LEAKAGE, OVERFIT
+from texbench.validation.settings import LEAKAGE, OVERFIT
 
 RATE = "balanced_accuracy"
 
@@ -22,19 +22,19 @@ class Rise:
 def rises(result: Result, estimate: Estimate) -> list[Rise]:
     """The steps up to an estimate from the same method's sound cross-validation, as far as the run has them."""
     others = [
-        each
-        for each in result.find(operator=estimate.operator, classifier=estimate.classifier, mode="inner")
-        if each.setting.protocol != "distinct"
+        other
+        for other in result.find(operator=estimate.operator, classifier=estimate.classifier, mode="inner")
+        if not other.setting.is_test
     ]
     steps, nested = [], estimate
     if OVERFIT in estimate.optimistic:
-        twins = [each for each in others if replace(each.setting, mode="outer", inner_by=None) == estimate.setting]
+        twins = [other for other in others if replace(other.setting, mode="outer", inner_by=None) == estimate.setting]
         if not twins:
             return []
         nested = twins[0]
         steps.append(Rise(OVERFIT, nested, estimate))
-    sound = [each for each in others if not each.optimistic]
+    sound = [estimate for estimate in others if not estimate.optimistic]
     if LEAKAGE in estimate.optimistic and sound:
-        base = min(sound, key=lambda each: each.setting.inner_by != nested.setting.inner_by)
+        base = min(sound, key=lambda other: other.setting.inner_by != nested.setting.inner_by)
         steps.append(Rise(LEAKAGE, base, nested))
     return steps

@@ -8,7 +8,7 @@ import numpy as np
 from texbench.data.rows import ManifestRow
 from texbench.errors import UserError
 from texbench.experiment.result import Result
-from texbench.validation.protocols import Setting
+from texbench.validation.settings import Setting
 from texbench.workers import Workers
 
 _SHOWN, _MOST_OF_A_PATIENT, _SIDE = 12, 2, 160
@@ -26,12 +26,12 @@ class Mistake:
 def worst_mistakes(result: Result, setting: Setting, workers: Workers) -> list[Mistake]:
     """Those that most methods missed, and then by how far down their true class ranks."""
     estimates = result.under(setting)
-    outcomes, rows = [each.outcomes for estimate in estimates for each in estimate.rounds], estimates[0].rows
+    outcomes, rows = [repeat.outcomes for estimate in estimates for repeat in estimate.rounds], estimates[0].rows
     labels, patients = outcomes[0].labels, outcomes[0].patients
-    predicted = np.array([each.predicted for each in outcomes])
+    predicted = np.array([outcome.predicted for outcome in outcomes])
     missed = (predicted != labels).mean(axis=0)
     # Ranks put kNN's vote shares and the SVM's margins on one scale.
-    evidence = np.array([each.scores[np.arange(len(rows)), labels] for each in outcomes])
+    evidence = np.array([outcome.scores[np.arange(len(rows)), labels] for outcome in outcomes])
     rank = evidence.argsort(kind="stable").argsort().sum(axis=0)
     chosen: list[int] = []
     for index in np.lexsort((rank, -missed))[: np.count_nonzero(missed)].tolist():

@@ -1,18 +1,19 @@
 """report.html: one file that needs nothing else."""
 
 import base64
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import jinja2
 
 from texbench.experiment.result import Result
+from texbench.operators.table import tables_in
 from texbench.report import displays, sentences
-from texbench.report.figures import Drawing, roc_name
+from texbench.report.figures import Drawing, lettering_of, roc_name
 from texbench.report.methods_text import methods_paragraph
 from texbench.report.mistakes import preview, worst_mistakes
-from texbench.report.papers import paper_displays
 from texbench.report.records import block_counts
+from texbench.report.supplement import Supplement
 from texbench.validation.selection import Sfs
 from texbench.workers import Workers
 
@@ -20,7 +21,13 @@ _MOST_BLOCKS_SHOWN = 10
 _MOST_COPIES_SHOWN = 6
 
 
-def render_page(result: Result, figures: Mapping[str, Drawing], versions: Mapping[str, str], workers: Workers) -> bytes:
+def render_page(
+    result: Result,
+    supplements: Sequence[Supplement],
+    figures: Mapping[str, Drawing],
+    versions: Mapping[str, str],
+    workers: Workers,
+) -> bytes:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -35,7 +42,9 @@ def render_page(result: Result, figures: Mapping[str, Drawing], versions: Mappin
         result=result,
         say=sentences,
         show=displays,
-        papers=list(paper_displays(result)),
+        supplements=supplements,
+        tables=tables_in(result.config.operators),
+        font_key=lettering_of(result).key,
         figures=figures,
         frequencies=list(_frequencies(result)),
         anonymous=anonymous,
@@ -52,7 +61,11 @@ def render_page(result: Result, figures: Mapping[str, Drawing], versions: Mappin
 
 def _frequencies(result: Result) -> Iterator[tuple[str, int, list[tuple[str, float]], int]]:
     """For each method that selects: its title, its models, the commonest blocks, and how many more were chosen."""
-    selecting = {each.title for each in result.config.classifier if isinstance(result.config.selection_for(each), Sfs)}
+    selecting = {
+        classifier.title
+        for classifier in result.config.classifier
+        if isinstance(result.config.selection_for(classifier), Sfs)
+    }
     for estimate in result.under(result.main_settings[-1]):
         if estimate.classifier in selecting and len(estimate.blocks) > 1:
             chosen, models = block_counts(estimate)

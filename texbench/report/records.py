@@ -34,21 +34,21 @@ def record_tables(result: Result) -> dict[str, Table]:
         "comparisons": _comparisons(result),
         "controls": Table(
             ["control", "auc", "balanced_accuracy", "flagged", "p_permutation"],
-            [{**vars(each), "control": each.name, "p_permutation": each.p} for each in result.controls],
+            [{**vars(control), "control": control.name, "p_permutation": control.p} for control in result.controls],
         ),
         "counts": counts(result.cohort, result.findings),
     }
 
 
 def results(result: Result) -> Table:
-    rows = [{**_key(each), **each.numbers} for each in result.estimates]
+    rows = [{**_key(estimate), **estimate.numbers} for estimate in result.estimates]
     numbers = [name for name in NUMBER_COLUMNS if name in (*COUNT_COLUMNS, *RATES) or any(name in row for row in rows)]
     return Table([*KEY_COLUMNS, *numbers, "optimistic"], rows)
 
 
 def counts(cohort: Cohort, findings: Findings) -> Table:
     """Images and patients by class: in each split, and left out for each reason."""
-    groups = {split: [each for each in cohort.rows if each.split == split] for split in ("train", "test")}
+    groups = {split: [row for row in cohort.rows if row.split == split] for split in ("train", "test")}
     groups = groups if groups["test"] else {"all": groups["train"]}
     groups |= {f"left out: {reason}": samples for reason, samples in sorted(findings.left_out.items())}
     rows, names = [], {label_key(name): name for name in cohort.classes}
@@ -63,7 +63,9 @@ def counts(cohort: Cohort, findings: Findings) -> Table:
 
 def block_counts(estimate: Estimate) -> tuple[Counter[int], int]:
     """How often each block was chosen, and among how many models. Outer mode makes one choice for all its folds."""
-    models = [model for each in estimate.rounds for model in each.models[: None if estimate.setting.inner_by else 1]]
+    models = [
+        model for repeat in estimate.rounds for model in repeat.models[: None if estimate.setting.inner_by else 1]
+    ]
     return Counter(block for model in models for block in model.blocks), len(models)
 
 
@@ -80,7 +82,7 @@ def score_columns(
 def new_predictions(record: Record, scored: Scored) -> Table:
     found = scored.predictions
     columns = {
-        "path": [sample.path for sample in scored.samples],
+        "path": [sample.path for sample in scored.rows],
         "predicted": [record.classes[label] for label in found.classes],
         **score_columns(record.classes, record.positive, found.classes, found.scores),
     }
@@ -110,10 +112,10 @@ def _predictions(result: Result) -> Table:
     cohort, rows = result.cohort, []
     for estimate in result.estimates:
         key, samples = _key(estimate), [cohort.rows[row] for row in estimate.rows]
-        for repeat, each in enumerate(estimate.rounds):
-            outcomes = each.outcomes
+        for repeat, found in enumerate(estimate.rounds):
+            outcomes = found.outcomes
             columns = {
-                "fold": each.fold_of_row.tolist(),
+                "fold": found.fold_of_row.tolist(),
                 "path": [sample.path for sample in samples],
                 "patient": [sample.patient for sample in samples],
                 "label": [cohort.classes[label] for label in outcomes.labels.tolist()],
@@ -136,8 +138,8 @@ def _selections(result: Result) -> Table:
             "inner_score": model.inner_score,
         }
         for estimate in result.estimates
-        for repeat, each in enumerate(estimate.rounds)
-        for fold, model in enumerate(each.models)
+        for repeat, found in enumerate(estimate.rounds)
+        for fold, model in enumerate(found.models)
     ]
     parameters = dict.fromkeys(estimate.parameter for estimate in result.estimates)
     return Table([*KEY_COLUMNS, "repeat", "fold", "blocks", *parameters, "inner_score"], rows)
@@ -168,7 +170,7 @@ def _roc_points(result: Result) -> Iterator[Row]:
         for label in (label for label in curve_labels(result) if label in outcomes.labels):
             key = {**_key(estimate), "label": result.cohort.classes[label]}
             points = zip(
-                *(each.tolist() for each in roc(outcomes.labels == label, outcomes.scores[:, label])), strict=True
+                *(outcome.tolist() for outcome in roc(outcomes.labels == label, outcomes.scores[:, label])), strict=True
             )
             yield from ({**key, "fpr": fpr, "tpr": tpr, "threshold": threshold} for fpr, tpr, threshold in points)
 
@@ -196,14 +198,14 @@ def _classes(result: Result) -> Table:
 def _comparisons(result: Result) -> Table:
     rows = [
         {
-            **each.difference.first.key,
-            **vars(each.difference),
-            "minus_operator": each.difference.second.operator,
-            "minus_classifier": each.difference.second.classifier,
-            "rate": each.rate,
-            "difference": each.difference.value,
+            **comparison.difference.first.key,
+            **vars(comparison.difference),
+            "minus_operator": comparison.difference.second.operator,
+            "minus_classifier": comparison.difference.second.classifier,
+            "rate": comparison.rate,
+            "difference": comparison.difference.value,
         }
-        for each in result.comparisons
+        for comparison in result.comparisons
     ]
     columns = ["minus_operator", "minus_classifier", "rate", "difference", "low", "high", "p", "p_holm"]
     return Table([*KEY_COLUMNS, *columns], rows)

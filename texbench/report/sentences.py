@@ -1,18 +1,16 @@
 """What a run means, in plain sentences, for the terminal and the page."""
 
 from collections.abc import Iterator
-from statistics import fmean, median_low
+from statistics import fmean
 
 from texbench.classifiers.knn import VOTE_LEAKAGE
 from texbench.errors import listing
 from texbench.experiment.result import Estimate, Result
-from texbench.experiment.validating import LEAKAGE, OVERFIT
 from texbench.report.inflation import rises
 from texbench.stats.controls import Control
-from texbench.validation.protocols import Setting
+from texbench.validation.settings import LEAKAGE, OVERFIT, Setting
 
 SIMULATED = "Simulated data: these numbers exercise the pipeline, and say nothing about patients."
-_COARSE_K = 5
 _FAR_BELOW_CHANCE = 0.35
 _CAUSES = {
     LEAKAGE: "images of one patient are in both training and test",
@@ -31,7 +29,7 @@ def plural(count: int, noun: str) -> str:
 def scope(result: Result, setting: Setting) -> str:
     first = result.under(setting)[0].numbers
     size = f"{plural(int(first['images']), 'image')} of {plural(int(first['patients']), 'patient')}"
-    if setting.protocol == "distinct":
+    if setting.is_test:
         return f"On the test set (inner by {setting.inner_by}), {size}"
     return f"By nested cross-validation ({setting.title}), {size}"
 
@@ -104,9 +102,9 @@ def cautions(result: Result) -> Iterator[str]:
     if result.control_setting and result.control_setting in result.settings:
         colour = result.controls[0]
         behind = [
-            result.method_title(each)
-            for each in result.under(result.control_setting)
-            if each.rates["auc"] <= colour.auc
+            result.method_title(estimate)
+            for estimate in result.under(result.control_setting)
+            if estimate.rates["auc"] <= colour.auc
         ]
         if behind:
             yield f"Mean colour alone has an AUC of {colour.auc:.2f}, which {listing(behind)} did not beat."
@@ -115,7 +113,7 @@ def cautions(result: Result) -> Iterator[str]:
 def _below_chance(result: Result) -> Iterator[str]:
     for setting in result.main_settings:
         low = [result.method_title(estimate) for estimate in result.sound_under(setting) if _is_far_below(estimate)]
-        if low and setting.protocol == "distinct":
+        if low and setting.is_test:
             yield f"{listing(low)} scored far below chance {setting.scope}. Check that its labels mean the same there."
         elif low:
             yield (
@@ -131,30 +129,25 @@ def _is_far_below(estimate: Estimate) -> bool:
 
 
 def differences(result: Result, setting: Setting) -> str:
-    gaps = [each.difference for each in result.comparisons if each.difference.first.setting == setting]
+    gaps = [
+        comparison.difference for comparison in result.comparisons if comparison.difference.first.setting == setting
+    ]
     ordered = ((gap.first, gap.second)[:: 1 if gap.value > 0 else -1] for gap in gaps if gap.p_holm <= 0.05)
     if pairs := dict.fromkeys(" beats ".join(map(result.method_title, pair)) for pair in ordered):
         return f"By more than chance, in balanced accuracy or AUC, {listing(pairs)} {setting.scope}."
     return f"No method is better than another by more than chance {setting.scope}."
 
 
-def coarse_curves(result: Result) -> Iterator[str]:
-    coarse = [
-        f"{result.method_title(estimate)} (median k = {k:g})"
-        for estimate in result.under(result.main_settings[-1])
-        if estimate.parameter == "k"
-        and (k := median_low(model.parameter for each in estimate.rounds for model in each.models)) < _COARSE_K
-    ]
-    if coarse:
-        yield (
-            f"A small k gives few distinct scores, and so a coarse ROC curve and a low AUC, for {listing(coarse)}. "
-            "For a finer curve, set `k: {min: 9}` under `classifier`."
-        )
+def advice(result: Result) -> Iterator[str]:
+    classifiers = {classifier.title: classifier for classifier in result.config.classifier}
+    for estimate in result.under(result.main_settings[-1]):
+        models = [model for repeat in estimate.rounds for model in repeat.models]
+        yield from classifiers[estimate.classifier].advice(result.method_title(estimate), models)
 
 
 def inflation(result: Result) -> Iterator[str]:
     found: dict[tuple[str, Setting, Setting], dict[Estimate, float]] = {}
-    for estimate in (each for setting in result.listed_settings for each in result.under(setting)):
+    for estimate in (estimate for setting in result.listed_settings for estimate in result.under(setting)):
         for rise in rises(result, estimate):
             found.setdefault((rise.cause, rise.upper.setting, rise.lower.setting), {})[rise.upper] = rise.points
     for (cause, upper, lower), points in sorted(found.items(), key=lambda item: item[0][0]):

@@ -11,6 +11,7 @@ from texbench.experiment.result import DECIMALS
 from texbench.files import csv_bytes
 
 Row = Mapping[str, Any]
+STAR_NOTE = "* Optimistic: known not to hold on new patients."
 
 
 class Optimistic(float):
@@ -66,7 +67,8 @@ def shown(value: Any, decimals: int = 2, signed: bool = False) -> str:
         return ""
     if not isinstance(value, float):
         return str(value)
-    return f"{round(value, decimals) + 0:{'+' * signed}.{decimals}f}" + "*" * isinstance(value, Optimistic)
+    sign, star = "+" if signed else "", "*" if isinstance(value, Optimistic) else ""
+    return f"{round(value, decimals) + 0:{sign}.{decimals}f}{star}"
 
 
 def _plain(value: Any, decimals: int) -> Any:

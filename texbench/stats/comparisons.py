@@ -43,6 +43,11 @@ def compare(methods: Mapping[Method, Spread]) -> list[Difference[Method]]:
 
 
 def holm(p: Array) -> Array:
+    """The smallest of n values is multiplied by n, the next by n - 1, and none falls below an earlier one.
+
+    >>> holm(np.array([0.04, 0.01, 0.03])).tolist()
+    [0.06, 0.03, 0.06]
+    """
     order, corrected = np.argsort(p, kind="stable"), np.empty(len(p))
     corrected[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
     return corrected

@@ -1,19 +1,22 @@
 """Controls: a baseline that texture should beat, and shortcuts that should tell nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from texbench.arrays import Array
-from texbench.classifiers.base import Folds, Model
+from texbench.classifiers.base import Model
+from texbench.classifiers.folds import Folds
 from texbench.classifiers.knn import Knn, vote_shares
+from texbench.classifiers.standardised import standardiser
 from texbench.data.cohort import Groups
-from texbench.features.matrices import Histograms, Measurements
+from texbench.features.blocks import Features, Reals, shares
 from texbench.images.info import ImageInfo
+from texbench.images.picture import COLOURS, Channel
 from texbench.metrics import Outcomes
 from texbench.stats.resampling import permutation_p, permuted_labels
-from texbench.workers import Workers
+from texbench.workers import SERIAL, Workers
 
 SHORTCUTS = ("metadata", "background")
 FALSE_ALARM_RATE = 0.05
@@ -32,70 +35,67 @@ class Control:
     flagged: bool = False
 
 
-def has_background(facts: Sequence[ImageInfo]) -> bool:
+def has_background(images: Sequence[ImageInfo]) -> bool:
     """Whether enough images have one. A few dark corners are more likely to be tissue in shadow."""
-    return 4 * sum(each.background for each in facts) >= len(facts)
+    return 4 * sum(image.background for image in images) >= len(images)
 
 
-def control_features(facts: Sequence[ImageInfo], background: Histograms | None) -> Iterator[Measurements]:
-    channels = [channel for channel in ("red", "green", "blue") if all(channel in each.moments for each in facts)] or [
-        "gray"
-    ]
-    yield Measurements("colour", channels, np.array([[each.moments[c].mean for c in channels] for each in facts]))  # type: ignore[index]
-    yield _metadata(facts)
-    if background is not None:
-        counts = background.dense(background.names[0])
-        roots = np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
-        yield Measurements("background", [str(code) for code in range(roots.shape[1])], roots)
-
-
-def _metadata(images: Sequence[ImageInfo]) -> Measurements:
-    columns: dict[str, list[float]] = {
-        "width": [image.width for image in images],
-        "height": [image.height for image in images],
-        "spacing": [image.header.spacing or 0 for image in images],
+def control_features(images: Sequence[ImageInfo], background: Features | None) -> Features:
+    """A block for each control."""
+    channels: Sequence[Channel] = ("gray",) if any(image.stored_grey for image in images) else COLOURS
+    blocks = {
+        "colour": Reals(np.array([[image.moments[channel].mean for channel in channels] for image in images])),
+        "metadata": _metadata(images),
     }
-    for name in sorted({image.header.format for image in images}):
-        columns[f"format {name}"] = [image.header.format == name for image in images]
-    for name in sorted({image.header.device for image in images}):
-        columns[f"device {name}"] = [image.header.device == name for image in images]
-    if has_background(images):
-        columns["surround"] = [image.background for image in images]
-    return Measurements("metadata", list(columns), np.array(list(columns.values()), float).T)
+    if background is not None:
+        blocks["background"] = Reals(np.sqrt(next(shares(background[0]))[0]))
+    return Features(blocks)
 
 
-def run_controls(
-    features: Sequence[Measurements], groups: Groups, folds: Folds, seed: int, workers: Workers
-) -> list[Control]:
-    """Rows that no fold holds out only train. The shortcuts share one false alarm rate."""
-    varies = {each.name: bool(np.ptp(each.values, axis=0).any()) for each in features}
-    level = FALSE_ALARM_RATE / max(sum(varies.get(name, False) for name in SHORTCUTS), 1)
-    return [
-        _control(each, groups, folds, seed, level, workers)
-        if varies[each.name]
-        else Control(each.name, 0.5, 1 / groups.classes)
-        for each in features
+def _metadata(images: Sequence[ImageInfo]) -> Reals:
+    columns: list[list[float]] = [
+        [image.width for image in images],
+        [image.height for image in images],
+        [image.header.spacing or 0 for image in images],
     ]
+    for names in ([image.header.format for image in images], [image.header.device for image in images]):
+        columns += [[name == kind for name in names] for kind in sorted(set(names))]
+    if has_background(images):
+        columns.append([image.background for image in images])
+    return Reals(np.array(columns, float).T)
 
 
-def _control(
-    features: Measurements, groups: Groups, folds: Folds, seed: int, level: float, workers: Workers
-) -> Control:
-    scored = np.flatnonzero(folds.held_out_by >= 0)
-    models = [Model((0,), NEIGHBOURS, np.nan)] * folds.count
-    new = features.take(scored) if len(scored) < len(groups) else None
-    found = Knn().bind(features, workers).predict(folds, models, new)
+def run_controls(features: Features, groups: Groups, folds: Folds, seed: int, workers: Workers) -> list[Control]:
+    """Rows that no fold holds out only train. The shortcuts share one false alarm rate."""
+    varying = [name for name, block in features.blocks.items() if np.ptp(block.values, axis=0).any()]
+    level = FALSE_ALARM_RATE / max(len(set(varying) & set(SHORTCUTS)), 1)
+    controls = {name: Control(name, 0.5, 1 / groups.classes) for name in features.names}
+    for name in varying:
+        voters = _Voters(features.only([name]), groups, folds, workers)
+        rates = voters.outcomes(groups.labels).rates(None)
+        controls[name] = Control(name, rates["auc"], rates["balanced_accuracy"])
+        if name in SHORTCUTS:
+            labellings = (permuted_labels(groups, seed, index) for index in range(PERMUTATIONS))
+            p = permutation_p(rates["auc"], [voters.outcomes(labels).rates(None)["auc"] for labels in labellings])
+            controls[name] = replace(controls[name], p=p, flagged=p <= level)
+    return list(controls.values())
 
-    def rates(labels: Array) -> dict[str, float]:
-        assert found.neighbours is not None and found.weights is not None
-        sizes = replace(folds, labels=labels).training_sizes[folds.held_out_by[scored]]
-        scores = vote_shares(found.neighbours, found.weights, labels, sizes)
-        return Outcomes(labels[scored], found.classes, scores, groups.patients[scored]).rates(None)
 
-    observed = rates(groups.labels)
-    control = Control(features.name, observed["auc"], observed["balanced_accuracy"])
-    if features.name not in SHORTCUTS:
-        return control
-    permuted = [rates(permuted_labels(groups, seed, index))["auc"] for index in range(PERMUTATIONS)]
-    p = permutation_p(control.auc, permuted)
-    return replace(control, p=p, flagged=p <= level)
+class _Voters:
+    """The nearest training rows of each held-out row."""
+
+    def __init__(self, features: Features, groups: Groups, folds: Folds, workers: Workers) -> None:
+        def find(fold: int) -> tuple[Array, Array, Array]:
+            vectors = standardiser(features.take(folds.training_rows(fold)))(features)
+            queries, model = vectors.take(folds.held_out[fold]), Model((0,), NEIGHBOURS, np.nan)
+            return Knn().on_vectors(vectors, SERIAL).vote(folds.alone(fold), [model], queries)
+
+        self._folds, self._rows = folds, np.concatenate(folds.held_out)
+        self._patients = groups.patients[self._rows]
+        by_fold = workers.split(find, range(folds.count))
+        self._winners, self._neighbours, self._weights = map(np.concatenate, zip(*by_fold, strict=True))
+
+    def outcomes(self, labels: Array) -> Outcomes:
+        sizes = replace(self._folds, labels=labels).training_sizes[self._folds.held_out_by[self._rows]]
+        scores = vote_shares(self._neighbours, self._weights, labels, sizes)
+        return Outcomes(labels[self._rows], self._winners, scores, self._patients)

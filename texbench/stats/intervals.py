@@ -58,7 +58,13 @@ class Spread:
         return max(min(self.patients - 1, len(self.halves) or math.inf), 1)
 
     def interval(self) -> tuple[float, float]:
-        """Wilson's interval, for as many independent trials as would vary as much, after Korn and Graubard."""
+        """Wilson's interval, for as many independent trials as would vary as much, after Korn and Graubard.
+
+        Ten patients who are all called rightly still leave room for a third to be missed:
+
+        >>> [round(end, 2) for end in Spread(1.0, np.ones(10), np.empty((0, 2)), patients=10, rows=30).interval()]
+        [0.66, 1.0]
+        """
         rate, halved = self.value, float(self.halves.mean()) if len(self.halves) else 0
         if self.fixed_variance > 0 and 0 < rate < 1:
             # A sample that happens to lack hard patients understates its variance, so there is room for one more.
@@ -106,8 +112,8 @@ def spreads(outcomes: Outcomes, positive: int | None, halves: Sequence[dict[Meas
         weights = _weights(measure, rows, positive)
         found[measure] = Spread(
             value=value,
-            jackknife=np.array([each[measure] for each in without]),
-            halves=np.array([each[measure] for each in halves]).reshape(-1, 2),
+            jackknife=np.array([measures[measure] for measures in without]),
+            halves=np.array([measures[measure] for measures in halves]).reshape(-1, 2),
             patients=1 / float(((rows @ weights) ** 2).sum()),
             rows=1 / float(rows.sum(axis=0) @ weights**2),
         )
@@ -119,7 +125,11 @@ def _counts(outcomes: Outcomes) -> Array:
 
 
 def _weights(measure: Measure, rows: Array, positive: int | None) -> Array:
-    """How much one row of each class counts in the measure. All rows together count 1."""
+    """How much one row of each class counts in the measure. All rows together count 1.
+
+    >>> _weights(Measure("balanced_accuracy"), np.array([[4, 0], [0, 1]]), positive=1).tolist()
+    [0.125, 0.5]
+    """
     sizes, label = rows.sum(axis=0), positive if measure.label is None else measure.label
     is_class = np.arange(len(sizes)) == label
     if measure.rate in ("sensitivity", "specificity"):

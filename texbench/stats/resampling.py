@@ -30,19 +30,23 @@ def half(groups: Groups, seed: int, halving: int, side: int) -> Array:
 
 
 def permuted_labels(groups: Groups, seed: int, permutation: int) -> Array:
-    """Labels swapped among the patients who have one, and among the frames of each patient who has several."""
-    random = np.random.RandomState([seed, _PERMUTATION_STREAM, permutation])
+    """Labels swapped among the patients who have one, and among the frames of each patient who has several.
+
+    >>> patients = np.array([0, 0, 1, 2, 2])
+    >>> permuted_labels(Groups(np.array([1, 1, 0, 0, 1]), 2, patients, np.arange(5)), seed=0, permutation=4).tolist()
+    [0, 0, 1, 1, 0]
+    """
     patients = groups.units("patient")
-    mixed = ((patients_by_class(groups.labels, patients, groups.classes) > 0).sum(axis=1) > 1)[patients]
-    pool = np.where(mixed, patients, -1)
-    units = numbered(
-        zip(patients.tolist(), (mixed * (groups.frames * groups.classes + groups.labels)).tolist(), strict=True)
-    )
+    is_mixed = (np.count_nonzero(patients_by_class(groups.labels, patients, groups.classes), axis=1) > 1)[patients]
+    # A unit keeps one label: it is a whole patient, or a mixed patient's images of one frame and class.
+    parts = np.where(is_mixed, groups.frames * groups.classes + groups.labels, 0)
+    units = numbered(zip(patients.tolist(), parts.tolist(), strict=True))
     firsts = np.unique(units, return_index=True)[1]
-    in_order = np.argsort(pool[firsts], kind="stable")
-    shuffled = np.lexsort((random.random_sample(len(firsts)), pool[firsts]))
+    # Units swap within their pool: each mixed patient is one, and all the others together are one.
+    pools = np.where(is_mixed, patients, -1)[firsts]
+    chances = np.random.RandomState([seed, _PERMUTATION_STREAM, permutation]).random_sample(len(firsts))
     label_of_unit = np.empty(len(firsts), np.int64)
-    label_of_unit[in_order] = groups.labels[firsts][shuffled]
+    label_of_unit[np.argsort(pools, kind="stable")] = groups.labels[firsts][np.lexsort((chances, pools))]
     return label_of_unit[units]
 
 
@@ -52,4 +56,9 @@ def jackknife_groups(patients: Array) -> Array:
 
 
 def permutation_p(observed: float, permuted: list[float]) -> float:
+    """The share of labellings that score as well, with the true one among them.
+
+    >>> permutation_p(0.8, [0.5, 0.8, 0.4])
+    0.5
+    """
     return (1 + sum(value >= observed - 1e-12 for value in permuted)) / (1 + len(permuted))

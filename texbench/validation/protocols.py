@@ -1,52 +1,19 @@
 """The config's `protocols`, and the settings that they expand to."""
 
-from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from texbench.data.cohort import Unit
+from texbench.data.cohort import Cohort, Unit
 from texbench.options import Choice, Many, Options
-
-Mode = Literal["inner", "outer"]
-_TITLES = {"loocv": "LOOCV", "lopo": "LOPO", "lofo": "LOFO", "distinct": "distinct sets"}
-
-
-@dataclass(frozen=True)
-class Setting:
-    """One way to get an estimate."""
-
-    protocol: str
-    mode: Mode
-    by: Unit
-    #: None in outer mode, which has no inner loop.
-    inner_by: Unit | None
-    folds: int | None = None
-    repeats: int = 1
-
-    @property
-    def key(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in ("protocol", "mode", "by", "inner_by", "folds")}
-
-    @property
-    def split_title(self) -> str:
-        return _TITLES.get(self.protocol) or f"{self.folds}-fold by {self.by}"
-
-    @property
-    def scope(self) -> str:
-        """Which rows a claim is about, as the end of a sentence."""
-        return "on the test set" if self.protocol == "distinct" else f"in cross-validation ({self.title})"
-
-    @property
-    def title(self) -> str:
-        return f"{self.split_title}, " + (f"inner by {self.inner_by}" if self.inner_by else "outer")
+from texbench.validation.settings import Mode, Setting, TestSetting
 
 
 class Protocol(Options):
     type: str
     inner_by: Many[Choice[Unit]] = ("patient",)
 
-    def settings(self) -> list[Setting]:
+    def settings(self, cohort: Cohort | None = None) -> list[Setting]:
         raise NotImplementedError
 
 
@@ -55,8 +22,8 @@ class Distinct(Protocol):
 
     type: Literal["distinct"] = "distinct"
 
-    def settings(self) -> list[Setting]:
-        return [Setting(self.type, "inner", "patient", unit) for unit in self.inner_by]
+    def settings(self, cohort: Cohort | None = None) -> list[Setting]:
+        return [TestSetting(self.type, "inner", "patient", unit) for unit in self.inner_by]
 
 
 class CrossValidation(Protocol):
@@ -78,7 +45,7 @@ class LeaveOneOut(CrossValidation):
     type: Literal["loocv", "lopo", "lofo"] = "lopo"
     units: ClassVar[dict[str, Unit]] = {"loocv": "image", "lopo": "patient", "lofo": "frame"}
 
-    def settings(self) -> list[Setting]:
+    def settings(self, cohort: Cohort | None = None) -> list[Setting]:
         return [Setting(self.type, mode, self.units[self.type], inner_by) for mode, inner_by in self.modes()]
 
 
@@ -90,7 +57,7 @@ class KFold(CrossValidation):
     by: Choice[Unit] = "patient"
     repeats: int = Field(1, ge=1, le=1000)
 
-    def settings(self) -> list[Setting]:
+    def settings(self, cohort: Cohort | None = None) -> list[Setting]:
         return [
             Setting(self.type, mode, self.by, inner_by, folds, self.repeats)
             for mode, inner_by in self.modes()

@@ -14,6 +14,9 @@ def balanced_folds(units: Array, labels: Array, count: int, seed: Sequence[int])
 
     scikit-learn's StratifiedGroupKFold has the same aim, but its folds change between releases, and pinned
     results must not. NumPy has frozen the stream of RandomState.
+
+    >>> balanced_folds(np.array([0, 0, 1, 2, 3]), np.array([0, 0, 0, 1, 1]), 2, [0]).tolist()
+    [0, 0, 1, 1, 0]
     """
     return _deal(units, labels, np.ones(min(count, len(np.unique(units)))), seed)
 

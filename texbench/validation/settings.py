@@ -1,0 +1,151 @@
+"""The ways to get an estimate. Each knows which rows it scores, how, and what it needs of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from texbench.arrays import Array
+from texbench.classifiers.folds import Folds
+from texbench.data.cohort import Cohort, Groups, Unit
+from texbench.validation.method import Method
+from texbench.validation.rounds import Round
+from texbench.validation.splits import balanced_folds
+
+Mode = Literal["inner", "outer"]
+LEAKAGE, OVERFIT = "patient leakage", "selection overfit"
+RESHAPE = "Add patients, merge classes with `labels`, or leave the class out with `where`."
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Cross-validation of the training rows."""
+
+    protocol: str
+    mode: Mode
+    by: Unit
+    #: None in outer mode, which has no inner loop.
+    inner_by: Unit | None
+    folds: int | None = None
+    repeats: int = 1
+    #: Whether it scores one fixed model on rows that never train.
+    is_test: ClassVar[bool] = False
+
+    @property
+    def key(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in ("protocol", "mode", "by", "inner_by", "folds")}
+
+    @property
+    def split_title(self) -> str:
+        return f"{self.folds}-fold by {self.by}" if self.folds else self.protocol.upper()
+
+    @property
+    def title(self) -> str:
+        return f"{self.split_title}, " + (f"inner by {self.inner_by}" if self.inner_by else "outer")
+
+    @property
+    def scope(self) -> str:
+        """Which rows a claim is about, as the end of a sentence."""
+        return f"in cross-validation ({self.title})"
+
+    def describe(self) -> str:
+        """For a methods section."""
+        kind = f"{self.by}-wise {self.folds}-fold" if self.folds else f"leave-one-{self.by}-out"
+        return f"{self.repeats} repeats of {kind} cross-validation" if self.repeats > 1 else f"{kind} cross-validation"
+
+    def rows(self, cohort: Cohort) -> Array:
+        """Those that it scores."""
+        return cohort.train
+
+    def fold_count(self, train: Groups) -> int:
+        return self.folds or int(train.units(self.by).max()) + 1
+
+    def make_folds(self, train: Groups, seed: int, repeat: int = 0) -> Folds:
+        held_out_by = train.units(self.by)
+        if self.folds:
+            held_out_by = balanced_folds(held_out_by, train.labels, self.folds, [seed, self.folds, repeat])
+        return Folds(train.labels, train.classes, held_out_by, int(held_out_by.max()) + 1)
+
+    def cohort_folds(self, cohort: Cohort, seed: int) -> tuple[Array, Folds]:
+        """All the rows that train or are scored, and the first repeat's folds over them."""
+        return cohort.train, self.make_folds(cohort.training, seed)
+
+    def validate(self, method: Method) -> list[Round]:
+        repeats = (self.make_folds(method.train, method.seed, repeat) for repeat in range(self.repeats))
+        return [method.cross_validate(folds, self.inner_by) for folds in repeats]
+
+    def optimism(self, train: Groups, of_classifier: tuple[str, ...] = ()) -> tuple[str, ...]:
+        """The reasons, if any, why its estimate will not hold on new patients."""
+        reasons = []
+        if train.units(self.by).max() > train.units("patient").max():
+            reasons.append(LEAKAGE)
+        if self.mode == "outer":
+            reasons.append(OVERFIT)
+        return (*reasons, *of_classifier)
+
+    def problems(self, cohort: Cohort, seed: int) -> Iterator[str]:
+        if "frame" in (self.by, self.inner_by) and not cohort.has_frames:
+            yield f"{self.title} needs each image's parent frame. Add a `frame` column."
+        else:
+            yield from self._split_problems(cohort, seed)
+
+    def _split_problems(self, cohort: Cohort, seed: int) -> Iterator[str]:
+        train = cohort.training
+        if (self.folds or 0) > (units := train.units(self.by).max() + 1):
+            yield (
+                f"{self.folds} folds are more than its {units} training {self.by}s. "
+                "Use fewer `folds` or `lopo`, or keep more rows with `where` and `labels`."
+            )
+            return
+        for repeat in range(self.repeats):
+            folds = self.make_folds(train, seed, repeat)
+            if not folds.training_sizes.all():
+                name = cohort.classes[folds.training_sizes.min(axis=0).argmin()]
+                yield f"under {self.split_title}, a fold trains on no image of class {name!r}. {RESHAPE}"
+            elif self.inner_by and folds.fewest_training_units(train.units(self.inner_by)) < 2:
+                yield f"under {self.title}, a fold has one {self.inner_by} to tune on. Add patients."
+
+
+@dataclass(frozen=True)
+class TestSetting(Setting):
+    """One model, fitted on all the training rows, on a test set."""
+
+    is_test = True
+
+    @property
+    def split_title(self) -> str:
+        return "distinct sets"
+
+    @property
+    def scope(self) -> str:
+        return "on the test set"
+
+    def describe(self) -> str:
+        return "the test set"
+
+    def rows(self, cohort: Cohort) -> Array:
+        return cohort.test
+
+    def fold_count(self, train: Groups) -> int:
+        return 1
+
+    def cohort_folds(self, cohort: Cohort, seed: int) -> tuple[Array, Folds]:
+        rows = np.union1d(cohort.train, self.rows(cohort))
+        return rows, Folds.single(cohort.groups.labels[rows], len(cohort.classes), np.isin(rows, self.rows(cohort)))
+
+    def validate(self, method: Method) -> list[Round]:
+        assert self.inner_by
+        return [method.test(method.fit(self.inner_by), *method.tests["test"])]
+
+    def optimism(self, train: Groups, of_classifier: tuple[str, ...] = ()) -> tuple[str, ...]:
+        return ()
+
+    def _split_problems(self, cohort: Cohort, seed: int) -> Iterator[str]:
+        if not len(cohort.test):
+            yield (
+                "the protocol `distinct` needs a test set. Add a `split` column, draw one with "
+                "`--set dataset.split.test=0.5`, name one under `dataset.test`, or remove the protocol."
+            )
+        elif len(present := np.unique(cohort.groups.labels[cohort.test])) < 2:
+            yield f"the test set holds only class {cohort.classes[present[0]]!r}. Give it patients of another."
