@@ -15,13 +15,12 @@ from tabulate import tabulate
 from texbench.arrays import Array
 from texbench.classifiers import Knn, Svm
 from texbench.data.cohort import Groups
-from texbench.experiment.tasks import Task
+from texbench.experiment.tasks import halving_tasks
 from texbench.features.blocks import Counts, Features, Reals
 from texbench.metrics import RATES, Measure
 from texbench.stats.comparisons import compare
 from texbench.stats.controls import SHORTCUTS, run_controls
 from texbench.stats.intervals import Spread, spreads
-from texbench.stats.resampling import HALVINGS
 from texbench.validation.method import Method
 from texbench.validation.rounds import pooled
 from texbench.validation.selection import Selection, Sfs
@@ -102,9 +101,7 @@ def run_trial(cell: Cell, seed: Sequence[int]) -> Trial:
     trial = Trial([], [])
     for own, tested, new in zip(*(draw_histograms(random, each, effect) for each in (train, test, fresh)), strict=True):
         method = Method(classifier.bind(own, SERIAL), selection, train, seed[-1], {"test": (test, tested)})
-        halves = [
-            Task(method, cell.setting, 1, "half", index).run() for index in range(0 if distinct else 2 * HALVINGS)
-        ]
+        halves = [] if distinct else [task() for task in halving_tasks(method, cell.setting, 1)]
         trial.spreads.append(spreads(pooled(cell.setting.validate(method)), 1, halves))
         trial.truths.append(method.test(method.fit("patient"), fresh, new).outcomes.measures(1))
     return trial

@@ -89,6 +89,8 @@ class Study:
                 self.rows.append({"path": path, "label": classes[label], "patient": f"p{patient}"})
         self.config = {
             "dataset": {"manifest": "manifest.csv", "positive": classes[1]},
+            "operators": ["lbp"],
+            "classifier": "knn",
             "scales": [1, 2],
             "statistics": "none",
         }
@@ -114,6 +116,10 @@ class Study:
         write_rows(self.manifest, self.rows)
         self.file.write_text(yaml.safe_dump(self.config, allow_unicode=True), encoding="utf-8")
         return self.file
+
+    def with_defaults(self):
+        del self.config["operators"], self.config["classifier"], self.config["scales"]
+        return self
 
     def run(self, **config):
         return texbench.run(self.save(**config))

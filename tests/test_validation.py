@@ -63,8 +63,8 @@ def test_cross_validation_uses_only_the_train_rows(study):
 
 
 def test_defaults_are_nested_and_patient_wise(study):
-    [estimate] = study.run().estimates
-    assert (estimate.operator, estimate.classifier) == ("lbp", "knn")
+    [estimate] = study.with_defaults().run().estimates
+    assert (estimate.operator, estimate.classifier) == ("fusion", "ridge")
     assert estimate.setting == Setting("lopo", "inner", "patient", "patient") and not estimate.optimistic
     assert default_protocols(201, False)[0].settings() == [Setting("kfold", "inner", "patient", "patient", 10)]
 

@@ -132,7 +132,7 @@ class SfsKnn(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         [knn], training = config.classifier, Groups(labels, len(self.classes_), units, units)
         self._method = Method(knn.bind(self._histograms(X), _workers(self.n_jobs)), config.selection_for(knn), training)
         self._model = model = self._method.fit("patient")
-        self.selected_, self.k_, self.inner_score_ = list(model.blocks), int(model.parameter), model.inner_score
+        self.selected_, self.k_, self.inner_score_ = list(model.blocks), int(model.parameter or 0), model.inner_score
         return self
 
     def predict(self, X: Array) -> Array:

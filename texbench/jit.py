@@ -25,16 +25,25 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls. It releases the GIL, so threads run it in parallel."""
-    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    dispatcher = numba.njit(function, nogil=True, **_OPTIONS, **options)
     dispatcher._cache = _KernelCache(function)
     return dispatcher
 
 
-def helper(function: Function) -> Function:
+def helper(function: Function, **options: Any) -> Function:
     """Compile a function that only kernels of the same subpackage call."""
-    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS, **options)
+
+
+def float_kernel(function: Function) -> Function:
+    """One that may add in any order, as BLAS does, so that its last bits can differ between machines."""
+    return kernel(function, fastmath={"reassoc", "contract"})
+
+
+def float_helper(function: Function) -> Function:
+    return helper(function, fastmath={"reassoc", "contract"})
 
 
 def kernel_store() -> Store:

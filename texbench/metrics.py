@@ -48,6 +48,11 @@ class Outcomes:
         """Counts by (true class, predicted class)."""
         return crosstab(self.labels, self.predicted, (self.scores.shape[1],) * 2)
 
+    @property
+    def balanced_accuracy(self) -> float:
+        sizes = self.confusion.sum(axis=1)
+        return float((self.confusion.diagonal()[sizes > 0] / sizes[sizes > 0]).mean())
+
     def take(self, rows: Array) -> "Outcomes":
         """`rows` must be the same in every repeat."""
         cases = None if self.cases is None else self.cases[rows]

@@ -1,7 +1,7 @@
 """What a classifier is: something that scores rows that it was not trained on."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from texbench.arrays import Array
 from texbench.classifiers.folds import Folds, Tuning
+from texbench.classifiers.scaling import Scaling
 from texbench.features.blocks import Features
 
 
@@ -17,8 +18,23 @@ class Model:
     """What one fold chose."""
 
     blocks: tuple[int, ...]
-    parameter: float
+    #: None for a fusion, whose members each have their own.
+    parameter: float | None
     inner_score: float
+    scaling: Scaling | None = None
+    members: tuple["Member", ...] = ()
+
+    def compacted(self) -> "Model":
+        """For features that hold only the chosen blocks, in the order chosen."""
+        members = tuple(replace(member, model=member.model.compacted()) for member in self.members)
+        return replace(self, blocks=tuple(range(len(self.blocks))), members=members)
+
+
+@dataclass(frozen=True)
+class Member:
+    model: Model
+    scaling: Scaling
+    weight: float
 
 
 @dataclass(frozen=True)
@@ -27,10 +43,12 @@ class Predictions:
 
     classes: Array
     scores: Array
+    #: From a fusion: scores by (row, member, class).
+    members: Array | None = None
 
     @classmethod
-    def of(cls, scores: Array) -> "Predictions":
-        return cls(scores.argmax(axis=-1), scores)
+    def of(cls, scores: Array, members: Array | None = None) -> "Predictions":
+        return cls(scores.argmax(axis=-1), scores, members)
 
     @classmethod
     def gathered(cls, folds: Folds, parts: Sequence["Predictions"]) -> "Predictions":
@@ -39,9 +57,6 @@ class Predictions:
         for rows, part in zip(folds.held_out, parts, strict=True):
             whole.classes[rows], whole.scores[rows] = part.classes, part.scores
         return whole
-
-    def take(self, rows: Array) -> "Predictions":
-        return Predictions(self.classes[rows], self.scores[rows])
 
 
 #: From Boolean `chosen` and `candidates` by (fold, block), the inner errors by (fold, block, class, parameter) of
@@ -59,6 +74,11 @@ class Search(Protocol):
 class Learner:
     """A classifier bound to the features of a set of rows."""
 
+    #: Whether many labellings at once cost little more than one.
+    shares_labellings = False
+    #: With more folds than this, several share one model, which is tuned without any of them.
+    most_tuned_folds: int | None = None
+
     def take(self, rows: Array) -> "Learner":
         """The same for some of the rows, reusing what has been computed."""
         raise NotImplementedError
@@ -71,15 +91,48 @@ class Learner:
         """Predict each row by the fold that holds it out; or predict `new` rows by the only fold."""
         raise NotImplementedError
 
+    def tune_each(self, tunings: Sequence[Tuning], search: Search) -> list["Tuned"]:
+        """The tunings differ only in their labels."""
+        return [self.tune(tuning, search) for tuning in tunings]
+
+    def predict_each(self, labellings: Sequence[Folds], models: Sequence[Model], new: Features) -> list[Predictions]:
+        return [self.predict(folds, [model], new) for folds, model in zip(labellings, models, strict=True)]
+
 
 @dataclass
 class Tuned:
-    """Each fold's model, and its scores. A learner that has these already sets them."""
+    """Each fold's model, and its scores."""
 
     learner: Learner
     tuning: Tuning
     models: Sequence[Model]
 
+    @classmethod
+    def scored(
+        cls, learner: Learner, tuning: Tuning, models: Sequence[Model], scores: Array, members: Array | None = None
+    ) -> "Tuned":
+        """From a learner whose tuning has given all the scores already."""
+        tuned = cls(learner, tuning, models)
+        tuned.scores, tuned.held_out = scores, Predictions.of(tuning.folds.own_scores(scores), members)
+        return tuned
+
     @cached_property
     def held_out(self) -> Predictions:
         return self.learner.predict(self.tuning.folds, self.models)
+
+    @cached_property
+    def scores(self) -> Array:
+        """By (fold, row, class): inner scores of the fold's training rows, and its scores of those it holds out."""
+        folds = self.tuning.folds
+        scores = np.zeros((folds.count, len(folds.labels), folds.classes))
+        for fold, held_out in enumerate(folds.held_out):
+            scores[fold, folds.training_rows(fold)] = self.inner_scores(fold)
+            if len(held_out):
+                scores[fold, held_out] = self.held_out.scores[held_out]
+        return scores
+
+    def inner_scores(self, fold: int) -> Array:
+        folds, inner = self.tuning.folds, self.tuning.inner_folds(fold)
+        rows = folds.training_rows(fold)
+        within = Folds(folds.labels[rows], folds.classes, inner, int(inner.max()) + 1)
+        return self.learner.take(rows).predict(within, [self.models[fold]] * within.count).scores

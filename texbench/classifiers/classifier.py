@@ -23,6 +23,11 @@ class Classifier(Options):
     #: What the tuned parameter is called.
     parameter: ClassVar[str] = "parameter"
     selects_by_default: ClassVar[bool] = False
+    can_select: ClassVar[bool] = True
+    #: Whether its models hold a scaling.
+    scales_scores: ClassVar[bool] = False
+    #: Whether its scores are smooth enough to calibrate.
+    gives_probabilities: ClassVar[bool] = False
 
     @property
     def title(self) -> str:
@@ -33,7 +38,7 @@ class Classifier(Options):
         """The values of the parameter to tune over, in order of preference."""
         return (1.0,)
 
-    def allows(self, parameter: float) -> bool:
+    def allows(self, parameter: float | None) -> bool:
         return parameter in self.grid
 
     def scores(self, training: Features, labels: Array, classes: int, new: Features, parameter: float) -> Array:
@@ -43,7 +48,7 @@ class Classifier(Options):
     def bind(self, features: Features, workers: Workers) -> Learner:
         return _Plain(self, features, workers)
 
-    def describe(self, sources: Sequence[FeatureSource]) -> str:
+    def describe(self, sources: Sequence[FeatureSource], rows: int) -> str:
         """For a methods section, after "Images were classified by"."""
         return f"the classifier {self.type}"
 
@@ -60,7 +65,7 @@ class Classifier(Options):
         """What a reader should know of the models that the folds chose."""
         yield from ()
 
-    def needed_bytes(self, rows: int, blocks: int, folds: int, classes: int, jobs: int) -> int:
+    def needed_bytes(self, rows: int, blocks: int, members: int, folds: int, classes: int, jobs: int) -> int:
         """A rough figure for the largest arrays of one validation."""
         return 0
 

@@ -39,12 +39,12 @@ class Folds:
         order = np.argsort(self.held_out_by, kind="stable")
         return np.split(order, np.searchsorted(self.held_out_by[order], np.arange(self.count)))[1:]
 
-    def fewest_training_units(self, units: Array) -> int:
-        """The fewest units that any fold trains on: all but those that it holds out whole."""
-        first, last = np.full(units.max() + 1, self.count), np.zeros(units.max() + 1, np.int64)
+    def training_units(self, units: Array) -> Array:
+        """How many units each fold trains on: all but those that it holds out whole."""
+        first, last = np.full(units.max() + 1, self.count), np.full(units.max() + 1, ALWAYS_TRAINS)
         np.minimum.at(first, units, self.held_out_by)
         np.maximum.at(last, units, self.held_out_by)
-        return len(first) - np.bincount(first[first == last], minlength=1).max()
+        return len(first) - np.bincount(first[(first == last) & (first != ALWAYS_TRAINS)], minlength=self.count)
 
     def training_rows(self, fold: int) -> Array:
         return np.flatnonzero(self.held_out_by != fold)
@@ -54,6 +54,22 @@ class Folds:
         """Training rows by (fold, class)."""
         held_out = crosstab(self.held_out_by + 1, self.labels, (self.count + 1, self.classes))
         return held_out.sum(axis=0) - held_out[1:]
+
+    @cached_property
+    def balanced_weights(self) -> Array:
+        """By (fold, row): 0 where it is held out, and else such that the classes weigh alike and add up to 1."""
+        sizes = self.training_sizes
+        by_class = 1 / np.maximum(sizes * np.count_nonzero(sizes, axis=1, keepdims=True), 1)
+        return by_class[:, self.labels] * (self.held_out_by != np.arange(self.count)[:, None])
+
+    def balanced_accuracies(self, scores: Array) -> list[float]:
+        """Of each fold's training rows, from scores by (fold, row, class)."""
+        called = scores[..., 1] > scores[..., 0] if self.classes == 2 else scores.argmax(axis=2)
+        return np.einsum("fr,fr->f", self.balanced_weights, called == self.labels).round(9).tolist()
+
+    def own_scores(self, scores: Array) -> Array:
+        """From scores by (fold, row, class), each row's in the fold that holds it out."""
+        return scores[self.held_out_by, np.arange(len(self.labels))]
 
 
 @dataclass(frozen=True)
@@ -65,9 +81,14 @@ class Tuning:
     units: Array
     #: For classifiers that cannot afford to leave out every unit in turn: each training row's inner fold.
     inner_folds: Callable[[int], Array]
+    patients: Array
 
     def alone(self, fold: int) -> "Tuning":
-        return Tuning(self.folds.alone(fold), self.units, lambda _: self.inner_folds(fold))
+        return Tuning(self.folds.alone(fold), self.units, lambda _: self.inner_folds(fold), self.patients)
+
+    @property
+    def training_patients(self) -> Array:
+        return self.folds.training_units(self.patients)
 
     @cached_property
     def fewest_training_rows(self) -> Array:

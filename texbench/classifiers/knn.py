@@ -63,7 +63,7 @@ class Knn(Classifier):
     def grid(self) -> Sequence[float]:
         return range(self.k.min, self.k.max + 1)
 
-    def allows(self, parameter: float) -> bool:
+    def allows(self, parameter: float | None) -> bool:
         # A small training set lowers k.
         return parameter in range(1, self.k.max + 1)
 
@@ -75,7 +75,7 @@ class Knn(Classifier):
     def on_vectors(self, vectors: Features, workers: Workers) -> "KnnLearner":
         return KnnLearner(self, Euclidean(vectors), workers)
 
-    def describe(self, sources: Sequence[FeatureSource]) -> str:
+    def describe(self, sources: Sequence[FeatureSource], rows: int) -> str:
         tuned = f"k = {self.k.min}" if self.k.min == self.k.max else f"k from {self.k.min} to {self.k.max}"
         measure = "histogram intersection"
         if not all(source.gives_counts for source in sources):
@@ -83,13 +83,13 @@ class Knn(Classifier):
         return f"k nearest neighbours on {measure}, with {self.votes} votes and {tuned}"
 
     def advice(self, method: str, models: Sequence[Model]) -> Iterator[str]:
-        if (k := median_low(model.parameter for model in models)) < _COARSE_K:
+        if (k := median_low(model.parameter or _COARSE_K for model in models)) < _COARSE_K:
             yield (
                 f"A small k gives few distinct scores, and so a coarse ROC curve and a low AUC, for {method} "
                 f"(median k = {k:g}). For a finer curve, set `k: {{min: 9}}` under `classifier`."
             )
 
-    def needed_bytes(self, rows: int, blocks: int, folds: int, classes: int, jobs: int) -> int:
+    def needed_bytes(self, rows: int, blocks: int, members: int, folds: int, classes: int, jobs: int) -> int:
         counts = 4 * folds * blocks * classes * self.k.max * (2 * jobs + 4)
         return min(4 * blocks * rows**2, MOST_STORED_BYTES) + counts
 

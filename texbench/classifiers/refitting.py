@@ -37,7 +37,7 @@ class Refitting(Learner):
             model, training = models[fold], folds.training_rows(fold)
             queries = folds.held_out[fold] if new is None else new
             found = self.scorer(model.blocks)(
-                training, folds.labels[training], folds.classes, queries, [model.parameter]
+                training, folds.labels[training], folds.classes, queries, [model.parameter or 0]
             )
             return Predictions(found.classes[0], found.scores[0])
 

@@ -40,7 +40,7 @@ class Svm(Classifier):
     def _on_vectors(self, vectors: Features, workers: Workers) -> Learner:
         return SvmLearner(self, VectorGram(vectors), workers)
 
-    def describe(self, sources: Sequence[FeatureSource]) -> str:
+    def describe(self, sources: Sequence[FeatureSource], rows: int) -> str:
         return (
             f"a class-weighted support vector machine, with its {self.kernel} kernel scaled on each training "
             f"fold and C from {joined([f'{cost:g}' for cost in self.C])}"
@@ -53,7 +53,7 @@ class Svm(Classifier):
                 "numbers. Use `kernel: linear` or `kernel: rbf`."
             )
 
-    def needed_bytes(self, rows: int, blocks: int, folds: int, classes: int, jobs: int) -> int:
+    def needed_bytes(self, rows: int, blocks: int, members: int, folds: int, classes: int, jobs: int) -> int:
         return 8 * rows**2 * (blocks + 4 * jobs)
 
 

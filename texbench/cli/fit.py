@@ -35,8 +35,12 @@ def command(invocation: Invocation, config: Path, out: Path, operator: str | Non
     save_model(model, out)
     record = model.record
     images = "simulated images" if record.simulated else "images"
+    if weights := [member.weight for member in record.model.members]:
+        members = zip(record.operator.fused_shares(), weights, strict=True)
+        choices = "the weights " + listing((f"{name} {weight:.2f}" for name, weight in members), 12)
+    else:
+        choices = f"{record.classifier.parameter} = {record.model.parameter:g} and {listing(record.blocks, 10)}"
     invocation.say(
-        f"Fitted {record.operator.name} + {record.classifier.title} on {len(model.labels)} "
-        f"{images}, with {record.classifier.parameter} = {record.model.parameter:g} and "
-        f"{listing(record.blocks, 10)}. Wrote {out}."
+        f"Fitted {record.operator.name} + {record.classifier.title} on {len(model.labels)} {images}, with {choices}. "
+        f"Wrote {out}."
     )

@@ -47,6 +47,8 @@ def command(invocation: Invocation, config: Path, against: Path | None, toleranc
         tolerance = study.expect.tolerance if study.expect else 0
     if mismatches := list(verify.mismatches(expectations, result, tolerance)):
         click.echo(mismatch_text(mismatches, f"Differences from {file}, at a tolerance of {tolerance:g} points{data}"))
+        if hint := verify.upgrade_hint(expectations, study):
+            click.echo(hint)
         return DIFFERENT
     invocation.say(f"All {len(expectations)} numbers in {file} hold, within {tolerance:g} points{data}.")
     return DONE

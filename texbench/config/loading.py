@@ -18,7 +18,7 @@ from texbench.text import read_text
 
 MOST_CONFIG_BYTES = 2**18
 #: Lists that may be written as their one item, or left out; and that item's default, where the data has no say.
-_LISTS = {"operators": "lbp", "classifier": "knn", "protocols": None}
+_LISTS = {"operators": "fusion", "classifier": "ridge", "protocols": None}
 _OFF: dict[str, Mapping[str, Any]] = {"selection": {"type": "none"}, "statistics": NO_STATISTICS}
 
 

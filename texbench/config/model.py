@@ -9,13 +9,14 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, fie
 
 from texbench.classifiers import CLASSIFIERS
 from texbench.classifiers.classifier import Classifier
-from texbench.classifiers.knn import Knn
+from texbench.classifiers.ridge import Ridge
 from texbench.config.dataset import Dataset
 from texbench.data.cohort import Cohort
 from texbench.images.picture import Channel
 from texbench.operators import BUILT_IN, operator_types
 from texbench.operators.base import FeatureSource
-from texbench.operators.lbp import Lbp, Scales
+from texbench.operators.fusion import Fusion
+from texbench.operators.lbp import Scales
 from texbench.operators.table import tables_in
 from texbench.options import Choice, ConfigPath, Many, Name, Options, Seed, by_type, listed_or_off
 from texbench.stats.options import Statistics
@@ -45,9 +46,9 @@ class Config(Options):
     dataset: Dataset
     channels: Many[Choice[Channel]] | None = Field(None, description="Default: RGB, or gray for grey images.")
     scales: Scales | None = None
-    operators: Many[AnyOperator] = Field(default_factory=lambda: (Lbp(),))
-    classifier: Many[AnyClassifier] = Field(default_factory=lambda: (Knn(),))
-    selection: AnySelection | None = Field(None, description="Default: sfs with kNN, none with the SVM.")
+    operators: Many[AnyOperator] = Field(default_factory=lambda: (Fusion(),), validate_default=True)
+    classifier: Many[AnyClassifier] = Field(default_factory=lambda: (Ridge(),))
+    selection: AnySelection | None = Field(None, description="Default: sfs with kNN, none with the others.")
     protocols: Many[AnyProtocol] | None = Field(None, description="Default: nested and patient-wise.")
     statistics: Statistics = Field(default_factory=Statistics)
     papers: Annotated[tuple[Choice[Literal["celiac", "glaucoma"]], ...], BeforeValidator(listed_or_off)] = Field(
@@ -81,12 +82,26 @@ class Config(Options):
             raise ValueError("these classifiers differ in whether they select blocks. Add `type: sfs` or `type: none`.")
         return value | {"type": "sfs" if all(defaults) else "none"}
 
+    @field_validator("selection")
+    @classmethod
+    def _classifiers_can_select(cls, selection: Selection | None, info: ValidationInfo) -> Selection | None:
+        for classifier in info.data.get("classifier", ()):
+            if isinstance(selection, Sfs) and not classifier.can_select:
+                raise ValueError(
+                    f"{classifier.type} uses every block, and has no forward selection. "
+                    "Set `classifier: knn`, or remove `selection`."
+                )
+        return selection
+
     @field_validator("protocols")
     @classmethod
     def _settings_differ(cls, protocols: tuple[Protocol, ...] | None) -> tuple[Protocol, ...] | None:
         titles = (setting.title for protocol in protocols or () for setting in protocol.settings())
         _refuse_repeats(titles, "{!r} is listed twice. Remove one.")
         return protocols
+
+    def source(self, name: str) -> FeatureSource:
+        return next(source for source in self.operators if source.name == name)
 
     def settings(self, cohort: Cohort) -> list[Setting]:
         return [setting for protocol in self.protocols or () for setting in protocol.settings(cohort)]

@@ -18,13 +18,14 @@ _TYPICAL_OCCUPANCY = 0.1
 def needed_bytes(config: Config, cohort: Cohort, validating: bool, jobs: int) -> int:
     """A rough figure for the largest arrays."""
     widths = [sum(operator.blocks().values()) for operator in operators_in(config.operators)]
-    row_bytes = sum(4 * width if width <= MOST_DENSE_BINS else 8 * _TYPICAL_OCCUPANCY * width for width in widths)
-    needed = int(_BASELINE + 2 * len(cohort.rows) * row_bytes)
+    row_bytes = sum(2 * width if width <= MOST_DENSE_BINS else 8 * _TYPICAL_OCCUPANCY * width for width in widths)
+    needed = int(_BASELINE + 1.5 * len(cohort.rows) * row_bytes)
     if not validating:
         return needed
     blocks = max(len(source.blocks()) for source in config.operators)
+    members = max(len(source.fused_shares()) or 1 for source in config.operators)
     folds = max(setting.fold_count(cohort.training) if setting.inner_by else 1 for setting in config.settings(cohort))
-    sizes = len(cohort.train), blocks, folds, len(cohort.classes), jobs
+    sizes = len(cohort.train), blocks, members, folds, len(cohort.classes), jobs
     return needed + max(classifier.needed_bytes(*sizes) for classifier in config.classifier)
 
 

@@ -141,7 +141,9 @@ def surround_warnings(rows: Sequence[ManifestRow], images: Sequence[ImageInfo]) 
 
 def training_of(images: Sequence[ImageInfo], config: Config) -> Training:
     channels = ("gray",) if all(image.neutral for image in images) else COLOURS
-    return Training(images[0].depth, channels, [image.moments for image in images], config.seed)
+    return Training(
+        images[0].depth, channels, [image.moments for image in images], config.seed, min(image.side for image in images)
+    )
 
 
 def _colour_problems(

@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from statistics import stdev
+from statistics import fmean, stdev
+
+import numpy as np
 
 from texbench.arrays import Array
 from texbench.config import Config
@@ -45,6 +47,8 @@ class Estimate:
     #: The names of the blocks, and of the tuned parameter, that the rounds' models refer to.
     blocks: Sequence[str]
     parameter: str
+    #: Of a fusion.
+    members: Sequence[str]
     #: The cohort's rows that each round scored.
     rows: Array
     rounds: Sequence[Round]
@@ -75,6 +79,17 @@ class Estimate:
     @property
     def rates(self) -> dict[str, float]:
         return {rate: self.measures[Measure(rate)] for rate in RATES}
+
+    @cached_property
+    def member_rates(self) -> dict[str, dict[str, float]]:
+        """Each member's own rates, and its mean `weight` over the folds."""
+        found = {}
+        for index, name in enumerate(self.members):
+            scores = np.concatenate([repeat.members[:, index] for repeat in self.rounds if repeat.members is not None])
+            own = replace(self.outcomes, predicted=scores.argmax(axis=1), scores=scores)
+            weights = [model.members[index].weight for repeat in self.rounds for model in repeat.models]
+            found[name] = {"weight": fmean(weights), **own.rates(self.positive)}
+        return found
 
     @property
     def intervals(self) -> dict[str, tuple[float, float]]:

@@ -1,8 +1,9 @@
 """Validating every method of a study under every setting."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from operator import call
 from typing import Any
 
 from texbench.classifiers.classifier import Classifier
@@ -10,13 +11,14 @@ from texbench.config import Config
 from texbench.experiment.result import Comparison, Estimate, Result
 from texbench.experiment.runtime import Runtime
 from texbench.experiment.study import Study, check
-from texbench.experiment.tasks import Task
+from texbench.experiment.tasks import halving_tasks, permutation_tasks
 from texbench.metrics import Measure
 from texbench.operators.background import BACKGROUND
 from texbench.stats.comparisons import compare
 from texbench.stats.controls import Control, control_features, run_controls
 from texbench.stats.intervals import spreads, too_few_patients
-from texbench.stats.resampling import HALVINGS, permutation_p
+from texbench.stats.resampling import permutation_p
+from texbench.validation.fusion import bind
 from texbench.validation.method import Method
 from texbench.validation.protocols import default_protocols
 from texbench.validation.settings import Setting
@@ -48,7 +50,9 @@ def run_experiment(config: Config, runtime: Runtime) -> Result:
 def bind_method(study: Study, operator: str, classifier: Classifier, workers: Workers) -> Method:
     cohort, features = study.cohort, study.features[operator]
     tests = {"test": (cohort.groups.take(cohort.test), features.take(cohort.test))} if len(cohort.test) else {}
-    learner = classifier.bind(features.take(cohort.train) if tests else features, workers)
+    learner = bind(
+        study.config.source(operator), classifier, features.take(cohort.train) if tests else features, workers
+    )
     return Method(learner, study.config.selection_for(classifier), cohort.training, study.config.seed, tests)
 
 
@@ -63,34 +67,36 @@ def _estimates(study: Study, operator: str, classifier: Classifier, workers: Wor
         if statistics.intervals
     }
     with_interval = [setting for setting, obstacle in obstacles.items() if obstacle is None]
-    tasks = [Task(method, setting, cohort.positive, "estimate") for setting in settings]
-    for setting in sound:
-        halves = 2 * HALVINGS if setting in with_interval and not setting.is_test else 0
-        tasks += [Task(method, setting, cohort.positive, "half", index) for index in range(halves)]
-        tasks += [
-            Task(method, setting, cohort.positive, "permutation", index) for index in range(statistics.permutations)
-        ]
-    outcomes = workers.run(Task.run, tasks, operator, len(tasks), len(method.train) > _MOST_ROWS_SIDE_BY_SIDE)
-    done: dict[tuple[Setting, str], list[Any]] = defaultdict(list)
-    for task, outcome in zip(tasks, outcomes, strict=True):
-        done[task.setting, task.kind].append(outcome)
+    tasks: dict[tuple[str, Setting], list[Callable[[], object]]] = {}
+    for setting in settings:
+        tasks["estimate", setting] = [partial(setting.validate, method)]
+        refits = setting in with_interval and not setting.is_test
+        tasks["halves", setting] = list(halving_tasks(method, setting, cohort.positive)) if refits else []
+        tasks["permutations", setting] = list(
+            permutation_tasks(method, setting, statistics.permutations if setting in sound else 0)
+        )
+    flat = [task for group in tasks.values() for task in group]
+    outcomes = iter(workers.run(call, flat, operator, len(flat), len(method.train) > _MOST_ROWS_SIDE_BY_SIDE))
+    done: dict[tuple[str, Setting], list[Any]] = {key: [next(outcomes) for _ in group] for key, group in tasks.items()}
     for setting in settings:
         estimate = Estimate(
             operator=operator,
             classifier=classifier.title,
             setting=setting,
             blocks=study.features[operator].names,
+            members=list(study.config.source(operator).fused_shares()),
             parameter=classifier.parameter,
             rows=setting.rows(cohort),
-            rounds=done[setting, "estimate"][0],
+            rounds=done["estimate", setting][0],
             positive=cohort.positive,
             optimistic=optimism[setting],
             no_interval=obstacles.get(setting),
         )
-        spread = spreads(estimate.outcomes, cohort.positive, done[setting, "half"]) if setting in with_interval else {}
-        tested = Measure("balanced_accuracy")
-        permuted = [measures[tested] for measures in done[setting, "permutation"]]
-        p = permutation_p(estimate.measures[tested], permuted) if permuted else None
+        spread = (
+            spreads(estimate.outcomes, cohort.positive, done["halves", setting]) if setting in with_interval else {}
+        )
+        permuted = [accuracy for batch in done["permutations", setting] for accuracy in batch]
+        p = permutation_p(estimate.outcomes.balanced_accuracy, permuted) if permuted else None
         yield replace(estimate, spreads=spread, p_permutation=p)
 
 

@@ -16,6 +16,10 @@ from texbench.stats.options import Statistics
 from texbench.text import folded
 
 PINNED_COLUMNS = (*KEY_COLUMNS, *COUNT_COLUMNS, *RATES, "optimistic")
+_EARLIER_DEFAULTS = (
+    ("operators", "operator", "lbp", "`operators: [lbp]`"),
+    ("classifier", "classifier", "knn", "`classifier: knn`"),
+)
 _REMARKS = ("", "optimistic", "note", ORIGIN_COLUMN)
 
 
@@ -110,3 +114,20 @@ def expected_file(config: Config, source: Path, against: Path | None, update: bo
     if update and against.exists():
         raise UserError(f"{against}: --update replaces only the config's own `expect` file. Give a new file name.")
     return against
+
+
+def upgrade_hint(expectations: Sequence[Expectation], config: Config) -> str:
+    """For pins that were made under the first release's defaults."""
+    steps = [
+        step
+        for key, column, earlier, step in _EARLIER_DEFAULTS
+        if key not in config.model_fields_set
+        # A pin that does not say what it is for may be of the earlier default too.
+        and any(folded(expected.key.get(column, earlier)) == earlier for expected in expectations)
+    ]
+    if not steps:
+        return ""
+    return (
+        f"The defaults were lbp and knn in texbench 0.1, and are fusion and ridge. To keep the numbers of 0.1, add "
+        f"{' and '.join(steps)} to the config; or pin the new ones with --update."
+    )

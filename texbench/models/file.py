@@ -123,9 +123,23 @@ def _check_record(record: Record) -> None:
     for part in operators_in([operator]):
         _require(part.type not in BUILT_IN or part.fitted(no_images) == part, f"operator {part.name} is not fitted")
     _require(record.blocks.items() <= operator.blocks().items(), f"operator {operator.name} does not give its blocks")
-    _require(model.blocks == tuple(range(len(record.blocks))), "it has other blocks than it chose")
+    _require(
+        model == model.compacted() and len(model.blocks) == len(record.blocks), "it has other blocks than it chose"
+    )
+    _require(len(model.members) == len(operator.fused_shares()), "it has other members than its operator")
+    for member, name in zip(model.members, operator.fused_shares(), strict=True):
+        own = [block for block in record.blocks if block.startswith(f"{name}/")]
+        _require(0 < len(own) == len(member.model.blocks) and 0 <= member.weight <= 1, f"member {name} is not whole")
+    learnt = [member.model for member in model.members] or [model]
+    for parameter in (own.parameter for own in learnt):
+        _require(record.classifier.allows(parameter), f"{record.classifier.parameter} cannot be {parameter}")
     _require(0 <= model.inner_score <= 1, "its inner score is no rate")
-    _require(record.classifier.allows(model.parameter), f"{record.classifier.parameter} cannot be {model.parameter}")
+    scalings = [model.scaling, *(member.scaling for member in model.members)] if model.members else []
+    scalings += [own.scaling for own in learnt if record.classifier.scales_scores]
+    for scaling in scalings:
+        _require(
+            scaling and len(scaling.offsets) == len(scaling.factors) == len(record.classes), "a scaling is not whole"
+        )
 
 
 def _require(condition: object, fault: str) -> None:

@@ -1,7 +1,6 @@
 """Choosing and fitting one model on all the training rows."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -48,7 +47,7 @@ def fit_model(
         operator=study.config.operators[0].with_parts(_without_folders),
         classifier=learner,
         blocks={name: block.width for name, block in features.blocks.items()},
-        model=replace(model, blocks=tuple(range(len(model.blocks)))),
+        model=model.compacted(),
     )
     return FittedModel(record, features, method.train.labels), study
 

@@ -15,6 +15,7 @@ from texbench.features.extraction import Extractor
 from texbench.models.file import FittedModel
 from texbench.models.inputs import input_rows, new_features, read_tables
 from texbench.operators.table import tables_in
+from texbench.validation.fusion import bind
 from texbench.validation.rounds import rounded
 
 
@@ -38,6 +39,6 @@ def predict_inputs(
         extractor = Extractor(record.preparation, runtime.cache, runtime.workers)
         new = new_features(rows, record.operator, record.images, extractor, tables, findings).only(list(record.blocks))
         findings.warnings += checks.empty_block_warnings(record.operator.name, new, rows)
-        learner = record.classifier.bind(model.features, runtime.workers.within_task)
+        learner = bind(record.operator, record.classifier, model.features, runtime.workers.within_task)
         predictions = learner.predict(Folds.whole(model.labels, len(record.classes)), [record.model], new)
     return Scored(rows, rounded(predictions), findings)

@@ -8,6 +8,8 @@ from texbench.operators.brief import Brief
 from texbench.operators.clbp import Clbp
 from texbench.operators.composite import Union
 from texbench.operators.cooccurrence import Glcm, Gld
+from texbench.operators.fusion import Fusion
+from texbench.operators.histogram import Histogram
 from texbench.operators.lbp import Elbp, Eltp, Lbp
 from texbench.operators.rank import Rank
 from texbench.operators.table import Table
@@ -23,6 +25,8 @@ BUILT_IN: dict[str, type[FeatureSource]] = {
     "brief": Brief,
     "glcm": Glcm,
     "gld": Gld,
+    "histogram": Histogram,
+    "fusion": Fusion,
     "union": Union,
     "table": Table,
 }

@@ -46,6 +46,10 @@ class FeatureSource(Options):
         """The operators and tables that its blocks come from, by the prefix of those blocks' names."""
         return {"": self}
 
+    def fused_shares(self) -> dict[str, float]:
+        """For a fusion, each member's weight before any evidence, by the folder of its blocks' names."""
+        return {}
+
     def with_parts(self, change: Callable[[Any], "FeatureSource"]) -> "FeatureSource":
         """With each of those changed."""
         return change(self)

@@ -41,8 +41,12 @@ class Composite(FeatureSource):
 
     def linked(self, entries: Sequence[FeatureSource]) -> FeatureSource:
         # Without itself in the list, entries that name each other end in an error, not in a loop.
-        others = [entry for entry in entries if entry.name != self.name]
-        members = self.members or tuple(self._named(name, others).linked(others) for name in self.of)
+        others = [entry for entry in entries if entry is not self]
+        members = tuple(
+            member.linked(others) for member in self.members or [self._named(name, others) for name in self.of]
+        )
+        if len({folded(member.name) for member in members}) < len(members):
+            raise ValueError(f"{self.type} {self.name}: two of its members have one name. Keep one, or rename it.")
         return self.model_copy(update={"members": members})
 
     def suited(self, training: Training) -> Self:

@@ -1,7 +1,7 @@
 """Grey-level co-occurrence (GLCM) and grey-level difference (GLD) histograms, at distance 1."""
 
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache
 from typing import Literal
 
 import cv2
@@ -10,8 +10,6 @@ from pydantic import Field
 
 from texbench.arrays import Array
 from texbench.images.picture import Picture
-from texbench.images.scale import TOP_LEVEL, Scale
-from texbench.operators.kernels import look_up
 from texbench.operators.mappings import Bins, unmapped
 from texbench.operators.patterns import Code
 from texbench.operators.ranged import RangedOperator
@@ -38,11 +36,7 @@ class PairOperator(RangedOperator):
         return 2
 
     def count(self, picture: Picture) -> Iterable[Array]:
-        planes = picture.stack(self.channels)
-        if (picture.depth, self.grey_range, self.levels) != (8, (0, 255), 256):
-            table, pixels = _level_table(picture.scale, *self.grey_range, self.levels), planes.ravel()
-            planes = np.empty(planes.shape, table.dtype)
-            look_up(table, pixels, planes.ravel())
+        planes = self.quantised(picture, self.levels)
         directions = [self.count_direction(picture, planes, offset) for offset in DIRECTIONS.values()]
         return [counts[channel] for channel in range(len(planes)) for counts in directions]
 
@@ -89,18 +83,3 @@ def _absolute(levels: int) -> Bins:
     """Bins for signed differences, which arrive in two's complement."""
     codes = np.arange(2 << (levels - 1).bit_length())
     return Bins(np.minimum(np.minimum(codes, len(codes) - codes), levels).astype(np.uint32), levels)
-
-
-@lru_cache(maxsize=16, typed=True)
-def _level_table(scale: Scale, lowest: float, highest: float, levels: int) -> Array:
-    """The operator's level for each of a picture's.
-
-    >>> _level_table(Scale(-1, 1), 0, 3, 2)[:6].tolist()
-    [0, 0, 0, 1, 1, 1]
-    """
-    # From 0 to 255 there are 256 whole values. A range of fractions has no such extra one.
-    width = highest - lowest + 1 if isinstance(highest - lowest, int) else highest - lowest
-    values = np.clip(scale.value(np.arange(TOP_LEVEL + 1.0)), lowest, highest)
-    # A value on the border of two levels must not fall below it through rounding.
-    table = np.minimum((values - lowest) * levels / width + 1e-9, levels - 1)
-    return table.astype(np.uint8 if levels <= 256 else np.uint16)

@@ -15,6 +15,8 @@ class Training:
     channels: tuple[Channel, ...]
     images: Sequence[Mapping[Channel, Moments]]
     seed: int = 0
+    #: The shorter side of the smallest.
+    side: int = 2**31
 
     def grey_range(self, channels: Sequence[Channel]) -> tuple[float, float]:
         """The lowest and the highest value: ints if all values are whole, and otherwise floats."""

@@ -60,7 +60,9 @@ def _data(result: Result) -> Iterator[str]:
 def _classifiers(result: Result) -> Iterator[str]:
     for classifier in result.config.classifier:
         selection = result.config.selection_for(classifier)
-        yield f"Images were classified by {classifier.describe(result.config.operators)}; {selection.describe()}."
+        blocks = f"; {selection.describe()}" if classifier.can_select else ""
+        model = classifier.describe(result.config.operators, len(result.cohort.train))
+        yield f"Images were classified by {model}{blocks}."
 
 
 def _validation(result: Result) -> Iterator[str]:

@@ -27,6 +27,7 @@ def record_tables(result: Result) -> dict[str, Table]:
         "predictions": _predictions(result),
         "selections": _selections(result),
         "selection_frequency": _table(["block", "chosen", "models", "share"], _frequencies(result)),
+        "members": _table(["member", "weight", *RATES, "optimistic"], _members(result)),
         "auc": _auc(result),
         "roc": _table(["label", "threshold", "fpr", "tpr", "optimistic"], _roc_points(result)),
         "confusion": _table(["label", "predicted", "images", "optimistic"], _confusions(result)),
@@ -156,6 +157,11 @@ def _frequencies(result: Result) -> Iterator[Row]:
                 "models": models,
                 "share": chosen[block] / models,
             }
+
+
+def _members(result: Result) -> Iterator[Row]:
+    for estimate in result.estimates:
+        yield from ({**_key(estimate), "member": name, **rates} for name, rates in estimate.member_rates.items())
 
 
 def _auc(result: Result) -> Table:

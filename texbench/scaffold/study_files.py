@@ -26,8 +26,8 @@ _DEFAULTS = """
   # resize: 512                       # the shorter side, in pixels
 
 # These are the defaults: nested, and patient-wise at both levels.
-operators: [lbp]                      # also elbp, eltp, clbp, rank, brief, glcm, gld
-classifier: knn                       # or svm, or [knn, svm]
+operators: [fusion]                   # of texture and colour; or lbp, brief, glcm, network and others
+classifier: ridge                     # or knn, or svm
 # protocols: [lopo]                   # add {type: loocv, mode: [inner, outer]} to see the optimism of other protocols
 """
 

@@ -1,7 +1,7 @@
 """What one validation found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,18 +20,19 @@ class Round:
     fold_of_row: Array
     outcomes: Outcomes
     models: Sequence[Model]
+    #: From a fusion: scores by (row, member, class).
+    members: Array | None
 
     @classmethod
     def of(cls, groups: Groups, fold_of_row: Array, predictions: Predictions, models: Sequence[Model]) -> "Round":
         scores = rounded(predictions).scores
-        return cls(
-            fold_of_row, Outcomes(groups.labels, predictions.classes, scores, groups.patients, groups.diagnoses), models
-        )
+        outcomes = Outcomes(groups.labels, predictions.classes, scores, groups.patients, groups.diagnoses)
+        return cls(fold_of_row, outcomes, models, predictions.members)
 
 
 def rounded(predictions: Predictions) -> Predictions:
     """As the files show scores, so that an AUC recomputed from those files agrees."""
-    return Predictions(predictions.classes, np.round(predictions.scores, SCORE_DECIMALS) + 0.0)
+    return replace(predictions, scores=np.round(predictions.scores, SCORE_DECIMALS) + 0.0)
 
 
 def pooled(rounds: Sequence[Round]) -> Outcomes:

@@ -1,6 +1,6 @@
 """The ways to get an estimate. Each knows which rows it scores, how, and what it needs of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -9,7 +9,7 @@ import numpy as np
 from texbench.arrays import Array
 from texbench.classifiers.folds import Folds
 from texbench.data.cohort import Cohort, Groups, Unit
-from texbench.validation.method import Method
+from texbench.validation.method import Method, cross_validate_each, score_each
 from texbench.validation.rounds import Round
 from texbench.validation.splits import balanced_folds
 
@@ -72,8 +72,15 @@ class Setting:
         return cohort.train, self.make_folds(cohort.training, seed)
 
     def validate(self, method: Method) -> list[Round]:
-        repeats = (self.make_folds(method.train, method.seed, repeat) for repeat in range(self.repeats))
-        return [method.cross_validate(folds, self.inner_by) for folds in repeats]
+        """A round for each repeat."""
+        return [self.validate_each([method], repeat)[0] for repeat in range(self.repeats)]
+
+    def validate_each(self, methods: Sequence[Method], repeat: int) -> list[Round]:
+        """The methods differ only in their labels, and share the first one's folds."""
+        folds = self.make_folds(methods[0].train, methods[0].seed, repeat)
+        if self.inner_by:
+            return cross_validate_each(methods, folds, self.inner_by)
+        return [method.cross_validate(folds, None) for method in methods]
 
     def optimism(self, train: Groups, of_classifier: tuple[str, ...] = ()) -> tuple[str, ...]:
         """The reasons, if any, why its estimate will not hold on new patients."""
@@ -103,7 +110,7 @@ class Setting:
             if not folds.training_sizes.all():
                 name = cohort.classes[folds.training_sizes.min(axis=0).argmin()]
                 yield f"under {self.split_title}, a fold trains on no image of class {name!r}. {RESHAPE}"
-            elif self.inner_by and folds.fewest_training_units(train.units(self.inner_by)) < 2:
+            elif self.inner_by and folds.training_units(train.units(self.inner_by)).min() < 2:
                 yield f"under {self.title}, a fold has one {self.inner_by} to tune on. Add patients."
 
 
@@ -134,9 +141,9 @@ class TestSetting(Setting):
         rows = np.union1d(cohort.train, self.rows(cohort))
         return rows, Folds.single(cohort.groups.labels[rows], len(cohort.classes), np.isin(rows, self.rows(cohort)))
 
-    def validate(self, method: Method) -> list[Round]:
+    def validate_each(self, methods: Sequence[Method], repeat: int) -> list[Round]:
         assert self.inner_by
-        return [method.test(method.fit(self.inner_by), *method.tests["test"])]
+        return score_each(methods, "test", self.inner_by)
 
     def optimism(self, train: Groups, of_classifier: tuple[str, ...] = ()) -> tuple[str, ...]:
         return ()
