@@ -8,7 +8,7 @@ from texbench.classifiers import Ridge
 from texbench.data.cohort import Groups
 from texbench.features.blocks import Counts, Features
 from texbench.operators import Fusion, Lbp
-from texbench.validation.fusion import bind
+from texbench.validation.binding import bind
 from texbench.validation.method import Method
 from texbench.validation.selection import Selection
 from texbench.validation.settings import Setting

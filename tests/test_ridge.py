@@ -30,7 +30,7 @@ from texbench.classifiers import Knn, Ridge, Svm, ridge_solvers
 from texbench.data.cohort import Groups
 from texbench.experiment.tasks import permuted, permuted_accuracies
 from texbench.operators import Fusion, Lbp
-from texbench.validation.fusion import bind
+from texbench.validation.binding import bind
 from texbench.validation.method import Method
 from texbench.validation.selection import Selection
 from texbench.validation.settings import Setting, TestSetting

@@ -12,6 +12,7 @@ from pydantic import (
 from texbench.data.identity import SamePatient
 from texbench.data.listing import Listing, Text
 from texbench.images.preparation import Preparation
+from texbench.images.regions import Crop, Patches
 from texbench.options import Choice, ConfigPath, Options, by_type
 from texbench.simulated import SIMULATIONS, Simulation
 
@@ -31,6 +32,8 @@ class Dataset(Listing):
     test: TestSet | None = None
     same_patient: SamePatient = Field(default_factory=SamePatient)
     resize: int | None = Field(None, ge=3, le=8192)
+    crop: Crop | None = None
+    patches: Patches | None = None
     min_size: int | None = Field(None, ge=1)
     mask: Annotated[Choice[Literal["none", "fov"]], BeforeValidator(lambda mask: mask or "none")] = "none"
 
@@ -49,4 +52,4 @@ class Dataset(Listing):
 
     @property
     def preparation(self) -> Preparation:
-        return Preparation(self.resize, self.mask == "fov")
+        return Preparation(self.resize, self.mask == "fov", crop=self.crop, patches=self.patches)

@@ -18,7 +18,7 @@ from texbench.stats.comparisons import compare
 from texbench.stats.controls import Control, control_features, run_controls
 from texbench.stats.intervals import spreads, too_few_patients
 from texbench.stats.resampling import permutation_p
-from texbench.validation.fusion import bind
+from texbench.validation.binding import bind
 from texbench.validation.method import Method
 from texbench.validation.protocols import default_protocols
 from texbench.validation.settings import Setting

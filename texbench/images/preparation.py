@@ -9,6 +9,7 @@ from texbench.images.field_of_view import field_and_surround
 from texbench.images.first_rules import first_regions
 from texbench.images.info import ImageInfo, describe
 from texbench.images.picture import Picture
+from texbench.images.regions import Patches
 from texbench.images.resizing import resized_mask, resized_planes
 
 
@@ -18,6 +19,8 @@ class Preparation:
     fov: bool = False
     #: Models of format 1 hold counts that were taken under the first rules for masks, and must go on using them.
     first_rules: bool = False
+    crop: float | None = None
+    patches: Patches | None = None
 
     def apply(self, decoded: Decoded, name: str) -> tuple[Picture, ImageInfo]:
         original = Picture.of_decoded(decoded)

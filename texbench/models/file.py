@@ -20,6 +20,7 @@ from texbench.features.extraction import block_type
 from texbench.files import write_arrays
 from texbench.images.mask_files import MaskRules
 from texbench.images.preparation import Preparation
+from texbench.images.regions import Crop, Patches
 from texbench.models.migration import from_format_1
 from texbench.operators import BUILT_IN
 from texbench.operators.base import operators_in
@@ -39,6 +40,8 @@ class Record(Options):
     images: ImageKind
     resize: Annotated[int, Field(ge=3, le=8192)] | None
     fov: bool
+    crop: Crop | None = None
+    patches: Patches | None = None
     masked: bool
     mask_files: MaskRules = Field(default_factory=MaskRules)
     columns: Columns
@@ -50,7 +53,7 @@ class Record(Options):
 
     @property
     def preparation(self) -> Preparation:
-        return Preparation(self.resize, self.fov, first_rules=self.images.first_rules)
+        return Preparation(self.resize, self.fov, self.images.first_rules, self.crop, self.patches)
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,8 @@ def fit_model(
         images=ImageKind.of(cohort.training_images),
         resize=config.dataset.resize,
         fov=config.dataset.mask == "fov",
+        crop=config.dataset.crop,
+        patches=config.dataset.patches,
         masked=cohort.masked,
         mask_files=config.dataset.mask_files,
         columns=config.dataset.columns,

@@ -15,7 +15,7 @@ from texbench.features.extraction import Extractor
 from texbench.models.file import FittedModel
 from texbench.models.inputs import input_rows, new_features, read_tables
 from texbench.operators.table import tables_in
-from texbench.validation.fusion import bind
+from texbench.validation.binding import bind
 from texbench.validation.rounds import rounded
 
 

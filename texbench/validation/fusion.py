@@ -7,12 +7,9 @@ import numpy as np
 
 from texbench.arrays import Array
 from texbench.classifiers.base import Learner, Member, Model, Predictions, Search, Tuned
-from texbench.classifiers.classifier import Classifier
 from texbench.classifiers.folds import Folds, Tuning
 from texbench.classifiers.scaling import scaled, standardise
 from texbench.features.blocks import Features
-from texbench.operators.base import FeatureSource
-from texbench.workers import Workers
 
 #: The pull toward equal weights is as strong as the evidence of this many patients.
 PRIOR_PATIENTS = 10
@@ -21,21 +18,8 @@ _PRIOR_SUM = 0.5
 _SWEEPS = 40
 
 
-def bind(source: FeatureSource, classifier: Classifier, features: Features, workers: Workers) -> Learner:
-    """The learner for an entry of `operators`."""
-    if not (shares := source.fused_shares()):
-        return classifier.bind(features, workers)
-    parts = []
-    for member, share in shares.items():
-        names = [name for name in features.names if name.startswith(f"{member}/")]
-        parts.append(
-            _Part(classifier.bind(features.only(names), workers), names, features.names.index(names[0]), share)
-        )
-    return Fused(parts)
-
-
 @dataclass(frozen=True)
-class _Part:
+class Part:
     learner: Learner
     #: Its blocks, and the position of the first among the fusion's.
     names: list[str]
@@ -45,13 +29,13 @@ class _Part:
 
 
 class Fused(Learner):
-    def __init__(self, parts: Sequence[_Part]) -> None:
+    def __init__(self, parts: Sequence[Part]) -> None:
         self._parts = parts
         self.shares_labellings = parts[0].learner.shares_labellings
         self.most_tuned_folds = parts[0].learner.most_tuned_folds
 
     def take(self, rows: Array) -> Learner:
-        return Fused([_Part(part.learner.take(rows), part.names, part.start, part.share) for part in self._parts])
+        return Fused([Part(part.learner.take(rows), part.names, part.start, part.share) for part in self._parts])
 
     def tune(self, tuning: Tuning, search: Search) -> Tuned:
         return self.tune_each([tuning], search)[0]
