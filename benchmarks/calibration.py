@@ -12,30 +12,20 @@ import joblib
 import numpy as np
 from tabulate import tabulate
 
+from benchmarks.cohorts import CLASSIFIERS, EFFECTS, draw_histograms, draw_patients, method_on, table1_patients
 from texbench.arrays import Array
-from texbench.classifiers import Knn, Svm
 from texbench.data.cohort import Groups
 from texbench.experiment.tasks import halving_tasks
-from texbench.features.blocks import Counts, Features, Reals
+from texbench.features.blocks import Features, Reals
 from texbench.metrics import RATES, Measure
 from texbench.stats.comparisons import compare
 from texbench.stats.controls import SHORTCUTS, run_controls
 from texbench.stats.intervals import Spread, spreads
-from texbench.validation.method import Method
-from texbench.validation.rounds import pooled
-from texbench.validation.selection import Selection, Sfs
+from texbench.validation.rounds import by_level, measures_of, pooled
 from texbench.validation.settings import Setting, TestSetting
 from texbench.workers import SERIAL
 
-BLOCKS, BINS, PIXELS, FRESH_PATIENTS = 9, 16, 2000, 1500
-EFFECTS = {"none": 0.0, "medium": 0.4, "strong": 0.75}
-#: What disease does to each block. Some blocks say much, and some nothing.
-_PATTERN = np.random.default_rng(0).normal(size=(BLOCKS, BINS)) * np.linspace(1.5, 0, BLOCKS)[:, None]
-CLASSIFIERS = {
-    "knn": (Knn(), Sfs()),
-    "svm": (Svm(), Selection()),
-    **{f"knn, {votes} votes": (Knn(votes=votes), Sfs()) for votes in ("balanced", "majority")},
-}
+FRESH_PATIENTS = 1500
 NOISE_SIZES = ((20, 20), (50, 50), (55, 43))
 LOPO = Setting("lopo", "inner", "patient", "patient")
 KFOLD = Setting("kfold", "inner", "patient", "patient", 10)
@@ -66,44 +56,24 @@ CELLS = [
 ]
 
 
-def draw_patients(random: np.random.Generator, healthy: int, diseased: int) -> Groups:
-    """As in the celiac paper's Table 1: 2.3 images of a healthy patient on average, and 7.5 of a diseased one."""
-    labels = np.arange(2).repeat([healthy, diseased])
-    patients = random.permutation(np.arange(len(labels)).repeat(1 + random.poisson(np.array([1.35, 6.5])[labels])))
-    return Groups(labels[patients], 2, patients, np.arange(len(patients)))
-
-
-def table1_patients(random: np.random.Generator, patients: int) -> Groups:
-    diseased = round(patients * 21 / 87)
-    return draw_patients(random, patients - diseased, diseased)
-
-
-def draw_histograms(random: np.random.Generator, groups: Groups, effect: float, operators: int = 2) -> list[Features]:
-    """The operators see the same severity of disease in a patient, each through noise of its own."""
-    count = groups.patients.max() + 1
-    severity = effect * (groups.labels + 0.3 * random.normal(size=count)[groups.patients])
-    found = []
-    for _ in range(operators):
-        noise = 0.8 * random.normal(size=(count, BLOCKS, BINS))[groups.patients]
-        noise += 0.6 * random.normal(size=noise.shape)
-        counts = random.poisson(PIXELS / BINS * np.exp(0.2 * (noise + severity[:, None, None] * _PATTERN)))
-        found.append(Features({str(block): Counts(counts[:, block].astype(np.uint32)) for block in range(BLOCKS)}))
-    return found
-
-
 def run_trial(cell: Cell, seed: Sequence[int]) -> Trial:
     random, effect, distinct = np.random.default_rng(seed), EFFECTS[cell.signal], cell.setting == DISTINCT
     train = table1_patients(random, 40 if distinct else cell.patients)
     test = draw_patients(random, cell.patients, cell.patients)
     # The fresh patients have the class mix of those who are scored, on which plain accuracy depends.
     fresh = draw_patients(random, *[FRESH_PATIENTS // 2] * 2) if distinct else _like(random, train)
-    classifier, selection = CLASSIFIERS[cell.classifier]
     trial = Trial([], [])
     for own, tested, new in zip(*(draw_histograms(random, each, effect) for each in (train, test, fresh)), strict=True):
-        method = Method(classifier.bind(own, SERIAL), selection, train, seed[-1], {"test": (test, tested)})
+        method = replace(method_on(cell.classifier, own, train, seed[-1]), tests={"test": (test, tested)})
         halves = [] if distinct else [task() for task in halving_tasks(method, cell.setting, 1)]
-        trial.spreads.append(spreads(pooled(cell.setting.validate(method)), 1, halves))
-        trial.truths.append(method.test(method.fit("patient"), fresh, new).outcomes.measures(1))
+        trial.spreads.append(
+            {
+                measure: spread
+                for outcomes in by_level(cell.setting.validate(method)).values()
+                for measure, spread in spreads(outcomes, 1, halves).items()
+            }
+        )
+        trial.truths.append(measures_of([method.test(method.fit("patient"), fresh, new)], 1))
     return trial
 
 
@@ -138,8 +108,7 @@ def score_on_noise(name: str, sizes: tuple[int, int], seed: Sequence[int]) -> fl
     random, rows = np.random.default_rng(seed), np.arange(sum(sizes))
     groups = Groups(random.permutation(np.arange(2).repeat(sizes)), 2, rows, rows)
     [features] = draw_histograms(random, groups, 0, operators=1)
-    classifier, selection = CLASSIFIERS[name]
-    method = Method(classifier.bind(features, SERIAL), selection, groups, seed[-1])
+    method = method_on(name, features, groups, seed[-1])
     return pooled(LOPO.validate(method)).measures(1)[Measure("balanced_accuracy")]
 
 

@@ -4,26 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from texbench.classifiers import Ridge
+from benchmarks.cohorts import method_on
 from texbench.data.cohort import Groups
 from texbench.features.blocks import Counts, Features
-from texbench.operators import Fusion, Lbp
-from texbench.validation.binding import bind
-from texbench.validation.method import Method
-from texbench.validation.selection import Selection
 from texbench.validation.settings import Setting
-from texbench.workers import SERIAL
 
 LOPO = Setting("lopo", "inner", "patient", "patient")
 MEMBERS = 5
-
-
-def fused(members: list[Features], groups: Groups, seed: int = 0) -> tuple[Method, Features]:
-    features = Features(
-        {f"{index}/{name}": block for index, member in enumerate(members) for name, block in member.blocks.items()}
-    )
-    source = Fusion(members=[Lbp(name=str(index)) for index in range(len(members))])
-    return Method(bind(source, Ridge(), features, SERIAL), Selection(), groups, seed), features
 
 
 def ridge_on_noise(
@@ -36,7 +23,9 @@ def ridge_on_noise(
         logits = random.normal(size=(sum(sizes), bins)) + random.normal(size=(MEMBERS, sum(sizes), bins))
         counts = random.poisson(100 * np.exp(0.15 * (logits[:, patients] + random.normal(size=(len(patients), bins)))))
         groups = Groups(0 * patients, 2, patients, np.arange(len(patients)))
-        method, _ = fused([Features({"noise": Counts(own)}) for own in counts], groups)
+        method = method_on(
+            "fusion", Features({f"{member}/noise": Counts(own) for member, own in enumerate(counts)}), groups
+        )
         labels = (random.permutation(np.arange(2).repeat(sizes))[patients] for _ in range(labellings))
         methods = [replace(method, train=replace(groups, labels=own)) for own in labels]
         rates += [found.outcomes.rates(1) for found in LOPO.validate_each(methods, 0)]

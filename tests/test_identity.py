@@ -142,4 +142,4 @@ def test_rates_by_patient_never_group_by_the_label(study):
     assert "no rates by patient" in output
     study.dataset["columns"] = {"case": "eye"}
     [estimate] = study.run().estimates
-    assert len(estimate.outcomes.by_case().labels) == 16 and "patient_auc" in estimate.numbers
+    assert len(estimate.levels["patient"].labels) == 16 and "patient_auc" in estimate.numbers

@@ -1,10 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import logit
 from sklearn import metrics
+from sklearn.calibration import calibration_curve
+from sklearn.linear_model import LogisticRegression
 
-from texbench.metrics import Outcomes, auc, roc
+from texbench.metrics import Measure, Outcomes, auc, calibration_bins, roc
 
 
 def outcomes(seed, classes):
@@ -45,9 +50,32 @@ def test_auc_of_the_published_wfns_grades():
     assert auc(np.arange(113) >= 72, np.r_[negatives, positives]) == pytest.approx(0.823678861788618)
 
 
-def test_each_case_is_scored_by_its_mean():
-    positive, labels = np.array([0.9, 0.4, 0.4, 0.2]), np.array([1, 1, 1, 0])
-    found = Outcomes(labels, np.array([1, 0, 0, 0]), np.c_[1 - positive, positive], np.zeros(4, int), labels)
-    cases = found.by_case()
-    assert cases.labels.tolist() == cases.predicted.tolist() == [0, 1]
-    assert cases.scores[:, 1] == pytest.approx([0.2, 0.566667])
+@given(st.integers(0, 1000), st.integers(2, 3))
+def test_precision_brier_and_the_calibration_slope_equal_scikit_learn(seed, classes):
+    found = outcomes(seed, classes)
+    chances = (found.scores + 0.1) / (found.scores + 0.1).sum(axis=1, keepdims=True)
+    measures = replace(found, probabilities=chances).measures(1)
+    events, logits = found.labels == 1, logit(chances[:, 1:2])
+    assert measures[Measure("average_precision")] == pytest.approx(
+        metrics.average_precision_score(events, found.scores[:, 1])
+    )
+    by_class = [metrics.brier_score_loss(found.labels == label, chances[:, label]) for label in range(classes)]
+    assert measures[Measure("brier")] == pytest.approx(by_class[1] if classes == 2 else sum(by_class))
+    slope = LogisticRegression(C=np.inf, tol=1e-10).fit(logits, events).coef_[0, 0]
+    assert measures[Measure("calibration_slope")] == pytest.approx(slope, rel=1e-3)
+
+
+def test_a_weight_of_zero_leaves_a_row_out():
+    found, kept = outcomes(0, 3), np.arange(43) % 5 > 0
+    weighted = {measure: values[0] for measure, values in found.weighted(1.0 * kept[None], 1).items()}
+    assert weighted == pytest.approx(found.take(kept).measures(1))
+
+
+def test_calibration_bins_equal_scikit_learn():
+    random = np.random.default_rng(0)
+    chances = random.random(200)
+    events = random.random(200) < chances
+    probability, observed, _ = zip(*calibration_bins(events, chances), strict=True)
+    np.testing.assert_allclose(
+        (observed, probability), calibration_curve(events, chances, n_bins=10, strategy="quantile")
+    )

@@ -188,7 +188,7 @@ def test_a_users_own_results_file_is_not_overwritten(study):
 def test_a_batch_shares_features_and_outlives_a_failure(study, decodes):
     (study.folder / "bad.yaml").write_text("dataset: {manifest: gone.csv}")
     study.save(report={"anonymous": True})
-    (study.folder / "second.yaml").write_text(study.file.read_text() + "classifier: svm")
+    (study.folder / "second.yaml").write_text(study.file.read_text().replace("knn", "svm"))
     outcome = cli("run", study.file, study.folder / "bad.yaml", study.folder / "second.yaml", "--out", "all", status=2)
     assert sorted(each.parent.name for each in Path("all").glob("*/results.csv")) == ["second", "study"]
     assert "1 of 3 experiments failed" in outcome.stderr and len(decodes) == 32

@@ -87,7 +87,7 @@ def simulated(effect, **config):
         "positive": "celiac",
         "columns": {"split": "none"},
     }
-    return texbench.run({"dataset": dataset, **config})
+    return texbench.run({"dataset": dataset, "operators": "lbp", "classifier": "knn", **config})
 
 
 def test_with_no_class_signal_only_leakage_scores_well():

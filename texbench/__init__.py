@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from texbench.errors import UserError as UserError
     from texbench.estimators import SfsKnn as SfsKnn
     from texbench.estimators import TextureFeatures as TextureFeatures
-    from texbench.experiment.result import Estimate as Estimate
+    from texbench.experiment.estimate import Estimate as Estimate
     from texbench.experiment.result import Result as Result
     from texbench.images.picture import Picture as Picture
     from texbench.operators.base import Operator as Operator
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "run": "api",
     "Result": "experiment.result",
-    "Estimate": "experiment.result",
+    "Estimate": "experiment.estimate",
     "UserError": "errors",
     "Operator": "operators.base",
     "Picture": "images.picture",

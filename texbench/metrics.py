@@ -1,136 +1,169 @@
-"""Rates, ROC and AUC. scikit-learn has them too, but takes longer to import than a study takes to run."""
+"""Rates, ROC and AUC. scikit-learn has them too, but takes longer to import than a study takes to run.
+
+Every measure is computed under many weightings of the rows at once, so that a jackknife costs little more than it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from texbench.arrays import Array, crosstab
 
 RATES = ("specificity", "sensitivity", "accuracy", "balanced_accuracy", "auc")
+CLASS_RATES = ("sensitivity", "specificity", "auc")
+Level = Literal["image", "patient"]
+
+_SUREST = 1e-6
+#: A calibration slope that is still moving after this many steps is infinite: the classes do not overlap.
+_NEWTON_STEPS = 15
 
 
 class Measure(NamedTuple):
     rate: str
-    level: Literal["image", "patient"] = "image"
+    level: Level = "image"
     #: The class that stands against the rest, for the per-class rates of a study with more than two.
     label: int | None = None
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Held-out predictions beside the truth. `scores` is by (row, class)."""
+    """Held-out predictions beside the truth, for images or for cases. Scores and probabilities are by (row, class)."""
 
     labels: Array
     predicted: Array
     scores: Array
     patients: Array
-    #: What gets one diagnosis. None where some case has two labels, and there are then no rates by patient.
-    cases: Array | None = None
+    probabilities: Array | None = None
+    level: Level = "image"
     #: The rows hold this many repeats of one validation, one after another.
     repeats: int = 1
 
     @classmethod
     def repeated(cls, repeats: Sequence["Outcomes"]) -> "Outcomes":
-        first, count = repeats[0], len(repeats)
-        return cls(
-            labels=np.tile(first.labels, count),
-            predicted=np.concatenate([repeat.predicted for repeat in repeats]),
-            scores=np.concatenate([repeat.scores for repeat in repeats]),
-            patients=np.tile(first.patients, count),
-            cases=None if first.cases is None else np.tile(first.cases, count),
-            repeats=count,
-        )
+        arrays: dict[str, Any] = {
+            name: np.concatenate([repeat._arrays[name] for repeat in repeats]) for name in repeats[0]._arrays
+        }
+        return replace(repeats[0], repeats=len(repeats), **arrays)
+
+    def take(self, rows: Array) -> "Outcomes":
+        """`rows` must be the same in every repeat."""
+        return replace(self, **{name: values[rows] for name, values in self._arrays.items()})
 
     @property
+    def classes(self) -> int:
+        return self.scores.shape[1]
+
+    @cached_property
     def confusion(self) -> Array:
         """Counts by (true class, predicted class)."""
-        return crosstab(self.labels, self.predicted, (self.scores.shape[1],) * 2)
+        return crosstab(self.labels, self.predicted, (self.classes,) * 2)
 
     @property
     def balanced_accuracy(self) -> float:
         sizes = self.confusion.sum(axis=1)
         return float((self.confusion.diagonal()[sizes > 0] / sizes[sizes > 0]).mean())
 
-    def take(self, rows: Array) -> "Outcomes":
-        """`rows` must be the same in every repeat."""
-        cases = None if self.cases is None else self.cases[rows]
-        return Outcomes(
-            self.labels[rows], self.predicted[rows], self.scores[rows], self.patients[rows], cases, self.repeats
-        )
-
-    def class_rates(self, label: int) -> dict[str, float]:
-        """One class against the rest."""
-        is_class, called = self.labels == label, self.predicted == label
-        return {
-            "specificity": _share(~called[~is_class]),
-            "sensitivity": _share(called[is_class]),
-            "auc": auc(is_class, self.scores[:, label]),
-        }
+    @property
+    def auc(self) -> float:
+        """With more than two classes, the mean of each against the rest."""
+        return float(_mean([self._ranking(label, self._once).auc for label in self._ranked_classes])[0])
 
     def rates(self, positive: int | None) -> dict[str, float]:
-        """NaN where a rate has no meaning. With more than two classes, the AUC is the one-vs-rest mean."""
-        by_class = {label: self.class_rates(label) for label in np.flatnonzero(np.bincount(self.labels)).tolist()}
-        present, chosen = list(by_class.values()), {} if positive is None else by_class.get(positive, {})
-        return {
-            "specificity": chosen.get("specificity", np.nan),
-            "sensitivity": chosen.get("sensitivity", np.nan),
-            "accuracy": _share(self.labels == self.predicted),
-            "balanced_accuracy": sum(rates["sensitivity"] for rates in present) / len(present),
-            "auc": present[-1]["auc"]
-            if self.scores.shape[1] == 2
-            else sum(rates["auc"] for rates in present) / len(present),
-        }
+        """NaN where a rate has no meaning."""
+        measures = replace(self, probabilities=None).measures(positive)
+        return {rate: measures[Measure(rate, self.level)] for rate in RATES}
 
     def measures(self, positive: int | None) -> dict[Measure, float]:
-        """Everything that is reported."""
-        found = {Measure(rate): value for rate, value in self.rates(positive).items()}
-        if self.cases is not None:
-            found |= {Measure(rate, "patient"): value for rate, value in self.by_case().rates(positive).items()}
-        for label in range(self.scores.shape[1] if self.scores.shape[1] > 2 else 0):
-            found |= {Measure(rate, label=label): value for rate, value in self.class_rates(label).items()}
-        return found
+        return {measure: float(values[0]) for measure, values in self.weighted(self._once, positive).items()}
 
-    def by_case(self) -> "Outcomes":
-        """A row for each case, scored by its mean. A tie goes to the class predicted more often.
+    def weighted(self, weights: Array, positive: int | None) -> dict[Measure, Array]:
+        """Everything that is reported, for each row of `weights`."""
+        rankings = {label: self._ranking(label, weights) for label in self._ranked_classes}
+        by_class = [self._class_rates(label, weights) for label in range(self.classes)]
+        unknown = dict.fromkeys(by_class[0], np.full(len(weights), np.nan))
+        found = {
+            **(unknown if positive is None else by_class[positive]),
+            "accuracy": _share(self.labels == self.predicted, np.ones(len(self.labels), bool), weights),
+            "balanced_accuracy": _mean([rates["sensitivity"] for rates in by_class]),
+            "auc": _mean([ranking.auc for ranking in rankings.values()]),
+        }
+        if self.level == "patient":
+            return {Measure(rate, self.level): values for rate, values in found.items()}
+        precisions = [rankings[positive]] if positive in rankings else rankings.values()
+        found["average_precision"] = _mean([ranking.average_precision for ranking in precisions])
+        if self.probabilities is not None:
+            events, chances = self.forecasts(None)
+            found["brier"] = weights @ ((chances - events) ** 2).sum(axis=1) / weights.sum(axis=1)
+            events, chances = self.forecasts(positive)
+            found["calibration_slope"] = _slopes(events.ravel(), chances.ravel(), weights.repeat(events.shape[1], 1))
+        measures = {Measure(rate): values for rate, values in found.items()}
+        for label in rankings if self.classes > 2 else ():
+            rates = by_class[label] | {"auc": rankings[label].auc}
+            measures |= {Measure(rate, label=label): values for rate, values in rates.items()}
+        return measures
 
-        Repeats stay apart: their mean would score an ensemble, which does better than the one model that is fitted.
-        """
-        assert self.cases is not None
-        repeat = np.arange(self.repeats).repeat(len(self.labels) // self.repeats)
-        keys = repeat * (self.cases.max() + 1) + self.cases
-        _, firsts, case_of_row = np.unique(keys, return_index=True, return_inverse=True)
-        predicted, scores = combined(case_of_row, self.predicted, self.scores)
-        return replace(self.take(firsts), predicted=predicted, scores=scores)
+    def forecasts(self, positive: int | None) -> tuple[Array, Array]:
+        """Whether each row is of the positive class, or else of each class; and the probability that it was given."""
+        assert self.probabilities is not None
+        columns = list(self._ranked_classes) if positive is None else [positive]
+        return self.labels[:, None] == columns, self.probabilities[:, columns]
+
+    @property
+    def _arrays(self) -> dict[str, Any]:
+        names = ("labels", "predicted", "scores", "patients", "probabilities")
+        return {name: values for name in names if (values := getattr(self, name)) is not None}
+
+    @property
+    def _once(self) -> Array:
+        return np.ones((1, len(self.labels)))
+
+    @property
+    def _ranked_classes(self) -> range:
+        """Of two classes, the second says it all."""
+        return range(1 if self.classes == 2 else 0, self.classes)
+
+    def _class_rates(self, label: int, weights: Array) -> dict[str, Array]:
+        is_class, called = self.labels == label, self.predicted == label
+        return {"specificity": _share(~called, ~is_class, weights), "sensitivity": _share(called, is_class, weights)}
+
+    def _ranking(self, label: int, weights: Array) -> "Ranking":
+        return Ranking(self.labels == label, self.scores[:, label], weights)
 
 
-def combined(groups: Array, predicted: Array, scores: Array) -> tuple[Array, Array]:
-    """One call and one row of scores for each group of rows.
+class Ranking:
+    """The weight of positives and of negatives whose score reaches each threshold, from the highest down.
 
-    >>> combined(np.array([0, 0]), np.array([1, 0]), np.array([[0.1, 0.9], [0.6, 0.4]]))
-    (array([1]), array([[0.35, 0.65]]))
+    >>> ranking = Ranking(np.array([True, False, True]), np.array([3, 2, 1]))
+    >>> ranking.auc.tolist(), ranking.average_precision.round(3).tolist()
+    ([0.5], [0.833])
     """
-    totals = np.stack([np.bincount(groups, column) for column in scores.T], axis=1)
-    means = np.round(totals / np.bincount(groups)[:, None], 6)
-    calls = crosstab(groups, predicted, means.shape)
-    return np.where(means == means.max(axis=1, keepdims=True), calls, -1).argmax(axis=1), means
 
+    def __init__(self, positive: Array, scores: Array, weights: Array | None = None) -> None:
+        order = np.argsort(-scores)
+        last_of_ties = np.flatnonzero(np.diff(scores[order], append=-np.inf))
+        ordered = np.ones((1, len(order))) if weights is None else weights[:, order]
+        self.thresholds = scores[order][last_of_ties]
+        self.positives = (ordered * positive[order]).cumsum(axis=1)[:, last_of_ties]
+        self.negatives = ordered.cumsum(axis=1)[:, last_of_ties] - self.positives
+        self._new_positives = np.diff(self.positives, prepend=0)
 
-def placements(scores: Array, others: Array) -> Array:
-    """The share of `others` below each score, with ties as halves.
+    @property
+    def auc(self) -> Array:
+        # Each positive beats the negatives below it, and half of those that tie with it.
+        beaten = self.negatives[:, -1:] - self.negatives + np.diff(self.negatives, prepend=0) / 2
+        return _ratio((self._new_positives * beaten).sum(axis=1), self.positives[:, -1] * self.negatives[:, -1])
 
-    >>> placements(np.array([2, 5]), np.array([1, 2])).tolist()
-    [0.75, 1.0]
-    """
-    ordered = np.sort(others)
-    return (np.searchsorted(ordered, scores, "left") + np.searchsorted(ordered, scores, "right")) / (2 * len(others))
+    @property
+    def average_precision(self) -> Array:
+        precisions = self.positives / np.maximum(self.positives + self.negatives, 1)
+        return _ratio((self._new_positives * precisions).sum(axis=1), self.positives[:, -1])
 
 
 def auc(positive: Array, scores: Array) -> float:
-    if positive.all() or not positive.any():
-        return np.nan
-    return float(placements(scores[positive], scores[~positive]).mean())
+    return float(Ranking(positive, scores).auc[0])
 
 
 def roc(positive: Array, scores: Array) -> tuple[Array, Array, Array]:
@@ -139,11 +172,47 @@ def roc(positive: Array, scores: Array) -> tuple[Array, Array, Array]:
     >>> [rates.tolist() for rates in roc(np.array([True, False, True]), np.array([3, 2, 1]))[:2]]
     [[0.0, 0.0, 1.0, 1.0], [0.0, 0.5, 0.5, 1.0]]
     """
-    thresholds, level = np.unique(-scores, return_inverse=True)
-    reached = np.cumsum(crosstab(level + 1, positive.astype(int), (len(thresholds) + 1, 2)), axis=0)
-    rates = reached / np.maximum(reached[-1], 1)
-    return rates[:, 0], rates[:, 1], np.r_[np.inf, -thresholds]
+    ranking = Ranking(positive, scores)
+    false, true = (np.r_[0, reached[0]] / max(reached[0, -1], 1) for reached in (ranking.negatives, ranking.positives))
+    return false, true, np.r_[np.inf, ranking.thresholds]
 
 
-def _share(hits: Array) -> float:
-    return float(hits.mean()) if len(hits) else np.nan
+def calibration_bins(events: Array, chances: Array, count: int = 10) -> list[tuple[float, float, int]]:
+    """For equal shares of the rows, by rising probability: the mean probability, the share of events, and the rows.
+
+    >>> calibration_bins(np.array([0, 1, 1, 1]), np.array([0.25, 0.25, 0.5, 1.0]), 2)
+    [(0.25, 0.5, 2), (0.75, 1.0, 2)]
+    """
+    edges = np.unique(np.quantile(chances, np.arange(1, count) / count))
+    bins = np.searchsorted(edges, chances)
+    members = (bins == index for index in np.unique(bins))
+    return [(float(chances[rows].mean()), float(events[rows].mean()), int(rows.sum())) for rows in members]
+
+
+def _slopes(events: Array, chances: Array, weights: Array) -> Array:
+    """Of logistic regressions of the events on the probabilities' logits. Below 1, the probabilities are too sure."""
+    bounded = np.clip(chances, _SUREST, 1 - _SUREST)
+    design = np.stack([np.ones(len(events)), np.log(bounded / (1 - bounded))], axis=1)
+    products = (design[:, :, None] * design[:, None]).reshape(-1, 4)
+    fit = np.zeros((len(weights), 2))
+    for _ in range(_NEWTON_STEPS):
+        fitted = (1 + np.tanh(fit @ design.T / 2)) / 2
+        curvature = ((weights * fitted * (1 - fitted)) @ products).reshape(-1, 2, 2) + 1e-9 * np.eye(2)
+        step = np.linalg.solve(curvature, ((weights * (events - fitted)) @ design)[..., None])[..., 0]
+        fit += step
+        if (settled := np.abs(step).max(axis=1) < 1e-5).all():
+            break
+    return np.where(settled & (np.ptp(chances) > 0), fit[:, 1], np.nan)
+
+
+def _share(hits: Array, among: Array, weights: Array) -> Array:
+    return _ratio(weights @ (hits & among), weights @ among)
+
+
+def _ratio(numerators: Array, denominators: Array) -> Array:
+    return np.divide(numerators, denominators, out=np.full(len(numerators), np.nan), where=denominators > 0)
+
+
+def _mean(by_class: Sequence[Array]) -> Array:
+    """Over the classes that occur."""
+    return _ratio(np.nansum(by_class, axis=0), np.count_nonzero(~np.isnan(by_class), axis=0))

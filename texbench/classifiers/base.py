@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,6 +11,18 @@ from texbench.arrays import Array
 from texbench.classifiers.folds import Folds, Tuning
 from texbench.classifiers.scaling import Scaling
 from texbench.features.blocks import Features
+
+
+@dataclass(frozen=True)
+class Rule:
+    """From scores to probabilities, and to a call."""
+
+    #: Probabilities are the softmax of slope * scores + intercepts. There are none without intercepts.
+    slope: float = 0
+    intercepts: tuple[float, ...] = ()
+    #: If there is a positive class here, it is called where its score reaches the threshold.
+    threshold: float = 0
+    positive: int | None = None
 
 
 @dataclass(frozen=True)
@@ -23,6 +35,9 @@ class Model:
     inner_score: float
     scaling: Scaling | None = None
     members: tuple["Member", ...] = ()
+    image_rule: Rule | None = None
+    #: For the mean score of a case.
+    case_rule: Rule | None = None
 
     def compacted(self) -> "Model":
         """For features that hold only the chosen blocks, in the order chosen."""
@@ -45,6 +60,7 @@ class Predictions:
     scores: Array
     #: From a fusion: scores by (row, member, class).
     members: Array | None = None
+    probabilities: Array | None = None
 
     @classmethod
     def of(cls, scores: Array, members: Array | None = None) -> "Predictions":
@@ -53,10 +69,15 @@ class Predictions:
     @classmethod
     def gathered(cls, folds: Folds, parts: Sequence["Predictions"]) -> "Predictions":
         """From those of each fold's held-out rows."""
-        whole = cls.of(np.zeros((len(folds.labels), folds.classes)))
-        for rows, part in zip(folds.held_out, parts, strict=True):
-            whole.classes[rows], whole.scores[rows] = part.classes, part.scores
-        return whole
+        whole: dict[str, Any] = {}
+        for name, values in vars(parts[0]).items():
+            if values is not None:
+                whole[name] = np.zeros((len(folds.labels), *values.shape[1:]), values.dtype)
+                whole[name][np.concatenate(folds.held_out)] = np.concatenate([vars(part)[name] for part in parts])
+        return cls(**whole)
+
+    def take(self, rows: Array | slice) -> "Predictions":
+        return replace(self, **{name: values[rows] for name, values in vars(self).items() if values is not None})
 
 
 #: From Boolean `chosen` and `candidates` by (fold, block), the inner errors by (fold, block, class, parameter) of

@@ -38,6 +38,10 @@ class Classifier(Options):
         """The values of the parameter to tune over, in order of preference."""
         return (1.0,)
 
+    def can_calibrate(self, source: FeatureSource) -> bool:
+        """A fusion's scores are smooth, whatever its members' are."""
+        return self.gives_probabilities or bool(source.fused_shares())
+
     def allows(self, parameter: float | None) -> bool:
         return parameter in self.grid
 

@@ -1,6 +1,7 @@
 """Tuning and prediction for classifiers that are fitted anew on every training set."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,18 @@ from texbench.workers import Workers
 Scorer = Callable[[Array, Array, int, Array | Features, Sequence[float]], Predictions]
 
 
+@dataclass
+class _Tuned(Tuned):
+    grid: Sequence[float]
+    #: Inner scores by (parameter, row, class), of the folds that tried all blocks together.
+    kept: Mapping[tuple[int, frozenset[int]], Array]
+
+    def inner_scores(self, fold: int) -> Array:
+        model = self.models[fold]
+        scores = self.kept.get((fold, frozenset(model.blocks)))
+        return super().inner_scores(fold) if scores is None else scores[self.grid.index(model.parameter)]
+
+
 class Refitting(Learner):
     def __init__(self, blocks: int, grid: Sequence[float], workers: Workers) -> None:
         self.blocks, self.grid, self.workers = blocks, grid, workers
@@ -29,8 +42,9 @@ class Refitting(Learner):
     def tune(self, tuning: Tuning, search: Search) -> Tuned:
         self.prepare()
         parameters = np.tile(np.array(self.grid), (tuning.folds.count, 1))
-        models = search.choose(tuning.folds, self.blocks, parameters, partial(self._count_errors, tuning))
-        return Tuned(self, tuning, models)
+        kept: dict[tuple[int, frozenset[int]], Array] = {}
+        models = search.choose(tuning.folds, self.blocks, parameters, partial(self._count_errors, tuning, kept))
+        return _Tuned(self, tuning, models, self.grid, kept)
 
     def predict(self, folds: Folds, models: Sequence[Model], new: Features | None = None) -> Predictions:
         def predict(fold: int) -> Predictions:
@@ -45,14 +59,19 @@ class Refitting(Learner):
         parts = self.workers.split(predict, range(folds.count))
         return Predictions.gathered(folds, parts) if new is None else parts[0]
 
-    def _count_errors(self, tuning: Tuning, chosen: Array, candidates: Array) -> Array:
+    def _count_errors(
+        self, tuning: Tuning, kept: dict[tuple[int, frozenset[int]], Array], chosen: Array, candidates: Array
+    ) -> Array:
         folds = tuning.folds
         errors = np.zeros((folds.count, self.blocks, folds.classes, len(self.grid)), np.int32)
 
         def count(fold: int) -> None:
             labels = folds.labels[folds.training_rows(fold)]
             for block in np.flatnonzero(candidates[fold]).tolist():
-                found = self._inner_predictions(tuning, fold, [*np.flatnonzero(chosen[fold]).tolist(), block])
+                blocks = [*np.flatnonzero(chosen[fold]).tolist(), block]
+                found = self._inner_predictions(tuning, fold, blocks)
+                if len(blocks) == self.blocks:
+                    kept[fold, frozenset(blocks)] = found.scores
                 for label in range(folds.classes):
                     errors[fold, block, label] = (found.classes[:, labels == label] != label).sum(axis=1)
 

@@ -27,6 +27,7 @@ class Svm(Classifier):
     kernel: Choice[KernelName] = "linear"
     C: Costs = (0.1, 1, 10, 100)
     parameter = "C"
+    gives_probabilities = True
 
     @property
     def grid(self) -> Sequence[float]:

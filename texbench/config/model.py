@@ -21,6 +21,7 @@ from texbench.operators.table import tables_in
 from texbench.options import Choice, ConfigPath, Many, Name, Options, Seed, by_type, listed_or_off
 from texbench.stats.options import Statistics
 from texbench.text import folded
+from texbench.validation.decision import Decision
 from texbench.validation.protocols import PROTOCOLS, Protocol
 from texbench.validation.selection import SELECTIONS, Selection, Sfs
 from texbench.validation.settings import Setting
@@ -50,6 +51,7 @@ class Config(Options):
     classifier: Many[AnyClassifier] = Field(default_factory=lambda: (Ridge(),))
     selection: AnySelection | None = Field(None, description="Default: sfs with kNN, none with the others.")
     protocols: Many[AnyProtocol] | None = Field(None, description="Default: nested and patient-wise.")
+    decision: Decision = Field(default_factory=Decision)
     statistics: Statistics = Field(default_factory=Statistics)
     papers: Annotated[tuple[Choice[Literal["celiac", "glaucoma"]], ...], BeforeValidator(listed_or_off)] = Field(
         (), description="Adds that paper's tables and published rows."
@@ -119,7 +121,7 @@ class Config(Options):
     @property
     def data_files(self) -> list[Path | None]:
         tables = [table.file for table in tables_in(self.operators)]
-        return [self.dataset.manifest, self.dataset.test.manifest if self.dataset.test else None, *tables]
+        return [self.dataset.manifest, *(outside.manifest for outside in self.dataset.test or ()), *tables]
 
     @property
     def input_files(self) -> list[Path | None]:

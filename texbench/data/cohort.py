@@ -8,10 +8,12 @@ from typing import Literal
 import numpy as np
 
 from texbench.arrays import Array, numbered
-from texbench.data.rows import ManifestRow
-from texbench.data.spellings import label_key
+from texbench.data.rows import TEST, ManifestRow
+from texbench.data.spellings import label_key, usual_spellings
+from texbench.errors import suggest
 from texbench.images.info import ImageInfo
 from texbench.store import digest
+from texbench.text import folded
 
 Unit = Literal["patient", "frame", "image"]
 
@@ -54,6 +56,7 @@ class Cohort:
     #: With two classes, the positive one is second.
     classes: tuple[str, ...]
     positive: int | None
+    test_order: Sequence[str] = (TEST,)
 
     @cached_property
     def groups(self) -> Groups:
@@ -73,6 +76,29 @@ class Cohort:
     @cached_property
     def test(self) -> Array:
         return np.flatnonzero([row.test for row in self.rows])
+
+    @cached_property
+    def test_sets(self) -> dict[str, Array]:
+        """Each one's rows, in the order of `test_order`."""
+        splits = np.array([row.split for row in self.rows])
+        return {name: rows for name in self.test_order if len(rows := np.flatnonzero(splits == name))}
+
+    def column(self, title: str, rows: Array | None = None) -> list[str]:
+        """The cells of a manifest column in their usual spelling, empty where a manifest has no such column."""
+        chosen = self.rows if rows is None else [self.rows[index] for index in rows]
+        titles = {own for own in self._titles if folded(own) == folded(title)}
+        cells = [next((row.cells[own] for own in titles if own in row.cells), "") for row in chosen]
+        usual = usual_spellings(cells)
+        return [usual[label_key(cell)] for cell in cells]
+
+    def column_problem(self, title: str, key: str) -> str | None:
+        if folded(title) in map(folded, self._titles):
+            return None
+        return f"{key} names the column {title!r}, which it does not have. {suggest(title, filter(None, self._titles))}"
+
+    @cached_property
+    def _titles(self) -> list[str]:
+        return list({title: 0 for row in {row.manifest: row for row in self.rows}.values() for title in row.cells})
 
     @cached_property
     def training(self) -> Groups:
@@ -97,4 +123,6 @@ class Cohort:
         groupings = [self.groups.labels, self.groups.patients, self.groups.frames, self.test]
         if self.groups.cases is not None and (self.groups.cases != self.groups.patients).any():
             groupings.append(self.groups.cases)
+        if len(self.test_sets) > 1:
+            groupings += self.test_sets.values()
         return digest([image.content for image in self.images], *(numbers.tolist() for numbers in groupings))

@@ -8,6 +8,9 @@ from typing import NamedTuple
 from texbench.images.decoded import Source
 from texbench.images.files import ImageFile
 
+#: The name of a test set that the config does not name.
+TEST = "test"
+
 
 class Patient(NamedTuple):
     """Each manifest's ids are its own."""
@@ -41,7 +44,8 @@ class ManifestRow:
 
     @property
     def split(self) -> str:
-        return "test" if self.test else "train"
+        """`train`, or the name of its test set."""
+        return self.manifest or (TEST if self.test else "train")
 
     @property
     def has_mask(self) -> bool:

@@ -15,6 +15,8 @@ from texbench.experiment import likeness
 from texbench.features.blocks import Features
 from texbench.images.info import ImageInfo
 from texbench.operators.base import Operator, operators_in
+from texbench.stats.subgroups import MOST_VALUES, subgroup_names
+from texbench.validation.decision import Decision, patients_needed
 from texbench.validation.settings import RESHAPE
 
 MOST_BINS = 2**23
@@ -99,7 +101,45 @@ def operator_problems(
             yield f"operator {operator.name}: {bins:,} bins are past the limit of {MOST_BINS:,}. Use fewer levels."
 
 
+def decision_problems(config: Config, cohort: Cohort) -> Iterator[str]:
+    decision, source = config.decision, config.dataset.title
+    if cohort.positive is None:
+        if decision != Decision():
+            yield f"{source}: `decision` is about one class against the rest. Name that class with `positive`."
+        return
+    if not decision.target:
+        return
+    for classifier in config.classifier:
+        for entry in (entry for entry in config.operators if not classifier.can_calibrate(entry)):
+            yield (
+                f"`decision`: the scores of {entry.name} with {classifier.title} are too coarse for a threshold. "
+                "Use `classifier: ridge` or `svm`, or a fusion."
+            )
+    (rate, share), train = decision.target, cohort.training
+    patients = len(np.unique(train.patients[decision.counted(train.labels, cohort.positive)]))
+    if patients < patients_needed(share):
+        yield (
+            f"{source}: a {rate} of {share:g} cannot be reached for new patients. Its threshold rests on {patients} "
+            f"training patients, and needs {patients_needed(share)}. "
+            f"Lower the target to {patients / (patients + 1):.2f}, or add patients."
+        )
+
+
+def subgroup_problems(config: Config, cohort: Cohort) -> Iterator[str]:
+    for column in config.dataset.subgroups:
+        if unknown := cohort.column_problem(column, "`subgroups`"):
+            yield f"{config.dataset.title}: {unknown}"
+        elif (values := len(subgroup_names(cohort.column(column))[1])) > MOST_VALUES:
+            yield (
+                f"{config.dataset.title}: the {values} values of {column!r} are past the limit of {MOST_VALUES} "
+                "subgroups. Merge them in a new column."
+            )
+
+
 def setting_problems(config: Config, cohort: Cohort) -> Iterator[str]:
+    yield from subgroup_problems(config, cohort)
+    if emptied := [name for name in config.dataset.test_sets if name not in cohort.test_sets]:
+        yield f"no image of the test set {listing(emptied)} is left: all are too small, or copies of training images."
     for setting in config.settings(cohort):
         yield from (f"{config.dataset.title}: {problem}" for problem in setting.problems(cohort, config.seed))
 
@@ -114,12 +154,29 @@ def empty_block_warnings(operator: str, features: Features, rows: Sequence[Manif
 
 def cohort_warnings(config: Config, cohort: Cohort) -> Iterator[str]:
     pairs = list(zip(cohort.rows, cohort.images, strict=True))
+    yield from _subgroup_warnings(config, cohort)
     if not config.dataset.resize:
         yield from _size_warnings(cohort, config.dataset.title)
     if blank := [row.path for row, image in pairs if image.blank]:
         yield f"{listing(blank)}: of one flat colour, but scored like any image. Remove the rows if unwanted."
     if config.dataset.mask == "fov":
         yield from likeness.surround_warnings(cohort.rows, cohort.images)
+
+
+def _subgroup_warnings(config: Config, cohort: Cohort) -> Iterator[str]:
+    for column in config.dataset.subgroups:
+        cells, classes = cohort.column(column), defaultdict(set)
+        filled = {row.split for row, cell in zip(cohort.rows, cells, strict=True) if cell}
+        for row, name, label in zip(cohort.rows, subgroup_names(cells)[0], cohort.groups.labels, strict=True):
+            classes[row.split, name].add(cohort.classes[label])
+        for (split, name), present in sorted(classes.items()):
+            if split not in filled:
+                yield f"`subgroups`: the {split} set has no {column}, so it gets no rates by it."
+            elif len(present) == 1:
+                yield (
+                    f"`subgroups`: in the {split} set, {column} {name!r} has only the class {present.pop()!r}, "
+                    "so it has no AUC and no balanced accuracy."
+                )
 
 
 def _size_warnings(cohort: Cohort, source: str) -> Iterator[str]:

@@ -1,116 +1,24 @@
 """What a run found."""
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from statistics import fmean, stdev
-
-import numpy as np
 
 from texbench.arrays import Array
 from texbench.config import Config
 from texbench.data.cohort import Cohort
 from texbench.data.findings import Findings
+from texbench.experiment.estimate import Estimate
 from texbench.experiment.study import Study
-from texbench.metrics import RATES, Measure, Outcomes
 from texbench.stats.comparisons import Difference
 from texbench.stats.controls import Control
-from texbench.stats.intervals import Spread
-from texbench.validation.rounds import Round, pooled
 from texbench.validation.settings import Setting
 
-KEY_COLUMNS = ("operator", "classifier", "protocol", "mode", "by", "inner_by", "folds")
-COUNT_COLUMNS = ("images", "patients")
-_ENDS = ("_low", "_high")
-NUMBER_COLUMNS = (
-    *COUNT_COLUMNS,
-    *RATES,
-    *(rate + end for rate in RATES for end in _ENDS),
-    "p_permutation",
-    *(f"patient_{rate}{end}" for rate in RATES for end in ("", *_ENDS)),
-    "sd_between_repeats",
-)
-DECIMALS = 6
 #: More fold counts than this make a sweep, which is shown as a curve and not row by row.
 _MOST_LISTED_FOLD_COUNTS = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Estimate:
-    """One operator and classifier under one setting."""
-
-    operator: str
-    classifier: str
-    setting: Setting
-    #: The names of the blocks, and of the tuned parameter, that the rounds' models refer to.
-    blocks: Sequence[str]
-    parameter: str
-    #: Of a fusion.
-    members: Sequence[str]
-    #: The cohort's rows that each round scored.
-    rows: Array
-    rounds: Sequence[Round]
-    positive: int | None
-    #: Why the estimate is known to be too high; empty if it is not.
-    optimistic: tuple[str, ...]
-    spreads: Mapping[Measure, Spread] = field(default_factory=dict)
-    #: Why a sound estimate has no interval, where one was asked for.
-    no_interval: str | None = None
-    p_permutation: float | None = None
-
-    @property
-    def key(self) -> dict[str, object]:
-        return {"operator": self.operator, "classifier": self.classifier, **self.setting.key}
-
-    @cached_property
-    def outcomes(self) -> Outcomes:
-        return pooled(self.rounds)
-
-    @cached_property
-    def measures(self) -> dict[Measure, float]:
-        return self.outcomes.measures(self.positive)
-
-    @cached_property
-    def bounds(self) -> dict[Measure, tuple[float, float]]:
-        return {measure: spread.interval() for measure, spread in self.spreads.items()}
-
-    @property
-    def rates(self) -> dict[str, float]:
-        return {rate: self.measures[Measure(rate)] for rate in RATES}
-
-    @cached_property
-    def member_rates(self) -> dict[str, dict[str, float]]:
-        """Each member's own rates, and its mean `weight` over the folds."""
-        found = {}
-        for index, name in enumerate(self.members):
-            scores = np.concatenate([repeat.members[:, index] for repeat in self.rounds if repeat.members is not None])
-            own = replace(self.outcomes, predicted=scores.argmax(axis=1), scores=scores)
-            weights = [model.members[index].weight for repeat in self.rounds for model in repeat.models]
-            found[name] = {"weight": fmean(weights), **own.rates(self.positive)}
-        return found
-
-    @property
-    def intervals(self) -> dict[str, tuple[float, float]]:
-        return {rate: self.bounds[Measure(rate)] for rate in RATES if Measure(rate) in self.bounds}
-
-    @cached_property
-    def numbers(self) -> dict[str, float]:
-        """By column of results.csv. A number that has no meaning here is absent."""
-        found = {"images": len(self.rows), "patients": len(set(self.outcomes.patients.tolist())), **self.rates}
-        found |= {f"patient_{rate}": self.measures.get(Measure(rate, "patient"), math.nan) for rate in RATES}
-        for measure, bounds in self.bounds.items():
-            if measure.label is None:
-                name = measure.rate if measure.level == "image" else f"patient_{measure.rate}"
-                found |= {name + end: bound for end, bound in zip(_ENDS, bounds, strict=True)}
-        if self.p_permutation is not None:
-            found["p_permutation"] = self.p_permutation
-        if len(self.rounds) > 1:
-            found["sd_between_repeats"] = stdev(
-                repeat.outcomes.rates(None)["balanced_accuracy"] for repeat in self.rounds
-            )
-        return {name: found[name] for name in NUMBER_COLUMNS if not math.isnan(found.get(name, math.nan))}
+#: A test set's rate has collapsed if it falls by the first and its interval leaves no doubt, or by the second.
+_SURE_FALL, _LARGE_FALL = 0.1, 0.2
 
 
 @dataclass(frozen=True)
@@ -120,13 +28,51 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class Baseline:
+    """A method's rate less that of the `colour` control. Holm's correction is over the methods."""
+
+    estimate: Estimate
+    rate: str
+    value: float
+    low: float
+    high: float
+    p: float
+    p_holm: float
+
+
+@dataclass(frozen=True)
+class Collapse:
+    estimate: Estimate
+    rate: str
+    #: The rate by cross-validation.
+    internal: float
+
+
+@dataclass(frozen=True)
+class Frozen:
+    """The stored model that `evaluate` scored. Its training rows are not in the cohort."""
+
+    name: str
+    training_images: int
+    #: By rate, as its own tuning estimated them.
+    internal: Mapping[str, float]
+
+
+@dataclass(frozen=True)
 class Result:
     study: Study
     estimates: Sequence[Estimate]
     comparisons: Sequence[Comparison]
-    controls: Sequence[Control]
-    #: Whose folds the controls ran through.
-    control_setting: Setting | None
+    #: By the setting whose folds they ran through: one cross-validation, and then each test set.
+    controls_under: Mapping[Setting, Sequence[Control]]
+    baselines: Sequence[Baseline]
+    #: By test set: which of its rows are unlike the training images.
+    unfamiliar: Mapping[str, Array] = field(default_factory=dict)
+    frozen: Frozen | None = None
+
+    @property
+    def controls(self) -> list[Control]:
+        return [control for controls in self.controls_under.values() for control in controls]
 
     @property
     def config(self) -> Config:
@@ -171,11 +117,35 @@ class Result:
 
     @cached_property
     def main_settings(self) -> list[Setting]:
-        """Those that get figures and tables of their own: one for the test set, and one cross-validation."""
+        """Those that get figures and tables of their own: one for each test set, and one cross-validation."""
         ranked = [*self.sound_settings, *self.settings]
-        tests = [setting for setting in ranked if setting.is_test]
-        others = [setting for setting in ranked if not setting.is_test]
-        return tests[:1] + others[:1]
+        tests = [next(setting for setting in ranked if setting.test_set == name) for name in self.test_sets]
+        return tests + [setting for setting in ranked if not setting.is_test][:1]
+
+    @property
+    def test_sets(self) -> list[str]:
+        """Those that were scored."""
+        return list(dict.fromkeys(setting.test_set for setting in self.settings if setting.test_set))
+
+    @cached_property
+    def collapses(self) -> list[Collapse]:
+        found = []
+        for estimate in (
+            estimate for setting in self.main_settings if setting.is_test for estimate in self.under(setting)
+        ):
+            for rate, internal in self._internal_rates(estimate).items():
+                fall, high = internal - estimate.rates[rate], estimate.intervals.get(rate, (0, 1))[1]
+                if fall >= _LARGE_FALL or (fall >= _SURE_FALL and high < internal):
+                    found.append(Collapse(estimate, rate, internal))
+        return found
+
+    def _internal_rates(self, estimate: Estimate) -> Mapping[str, float]:
+        if self.frozen:
+            return self.frozen.internal
+        for other in self.find(operator=estimate.operator, classifier=estimate.classifier, test_set=None):
+            if not other.optimistic:
+                return {rate: other.rates[rate] for rate in ("auc", "balanced_accuracy")}
+        return {}
 
     @cached_property
     def sweeps(self) -> list[list[Setting]]:

@@ -6,25 +6,30 @@ from functools import partial
 from operator import call
 from typing import Any
 
+import numpy as np
+
 from texbench.classifiers.classifier import Classifier
 from texbench.config import Config
-from texbench.experiment.result import Comparison, Estimate, Result
+from texbench.experiment.analysis import baselines, comparisons, with_uncertainty
+from texbench.experiment.estimate import Estimate
+from texbench.experiment.learning_curve import learning_curve
+from texbench.experiment.result import Result
 from texbench.experiment.runtime import Runtime
 from texbench.experiment.study import Study, check
 from texbench.experiment.tasks import halving_tasks, permutation_tasks
-from texbench.metrics import Measure
 from texbench.operators.background import BACKGROUND
-from texbench.stats.comparisons import compare
+from texbench.operators.base import FeatureSource
 from texbench.stats.controls import Control, control_features, run_controls
-from texbench.stats.intervals import spreads, too_few_patients
+from texbench.stats.intervals import can_be_halved
 from texbench.stats.resampling import permutation_p
 from texbench.validation.binding import bind
+from texbench.validation.decision import Deciding
 from texbench.validation.method import Method
 from texbench.validation.protocols import default_protocols
+from texbench.validation.rounds import Round
 from texbench.validation.settings import Setting
 from texbench.workers import Workers
 
-COMPARED_RATES = ("balanced_accuracy", "auc")
 #: Above this, one task fills the cores by itself, and several at once would only take more memory.
 _MOST_ROWS_SIDE_BY_SIDE = 1500
 
@@ -36,84 +41,83 @@ def run_experiment(config: Config, runtime: Runtime) -> Result:
             estimate
             for source in study.config.operators
             for classifier in study.config.classifier
-            for estimate in _estimates(study, source.name, classifier, workers)
+            for estimate in _estimates(study, source, classifier, workers)
         ]
         if config.statistics.permutations and all(estimate.optimistic for estimate in estimates):
             study.findings.warnings.append(
                 "`permutations` tests only sound estimates, and this run has none. Add `lopo`."
             )
-        setting = _control_setting(study) if config.statistics.controls else None
-        controls = _controls(study, setting, workers.within_task) if setting else []
-        return Result(study, estimates, list(_comparisons(estimates)), controls, setting)
+        controls = {setting: _controls(study, setting, workers.within_task) for setting in _control_settings(study)}
+        return Result(study, estimates, comparisons(estimates), controls, baselines(estimates, controls))
 
 
 def bind_method(study: Study, operator: str, classifier: Classifier, workers: Workers) -> Method:
-    cohort, features = study.cohort, study.features[operator]
-    tests = {"test": (cohort.groups.take(cohort.test), features.take(cohort.test))} if len(cohort.test) else {}
-    learner = bind(
-        study.config.source(operator), classifier, features.take(cohort.train) if tests else features, workers
+    config, cohort, features = study.config, study.cohort, study.features[operator]
+    source = config.source(operator)
+    return Method(
+        learner=bind(source, classifier, features.take(cohort.train) if cohort.test_sets else features, workers),
+        search=config.selection_for(classifier),
+        train=cohort.training,
+        seed=config.seed,
+        tests={name: (cohort.groups.take(rows), features.take(rows)) for name, rows in cohort.test_sets.items()},
+        deciding=Deciding(classifier.can_calibrate(source), config.decision, cohort.positive),
     )
-    return Method(learner, study.config.selection_for(classifier), cohort.training, study.config.seed, tests)
 
 
-def _estimates(study: Study, operator: str, classifier: Classifier, workers: Workers) -> Iterator[Estimate]:
-    cohort, statistics, settings = study.cohort, study.config.statistics, study.config.settings(study.cohort)
-    method = bind_method(study, operator, classifier, workers.within_task)
-    optimism = {setting: setting.optimism(method.train, classifier.optimism) for setting in settings}
-    sound = [setting for setting in settings if not optimism[setting]]
-    obstacles = {
-        setting: too_few_patients(cohort.groups.take(setting.rows(cohort)), cohort.classes)
-        for setting in sound
-        if statistics.intervals
-    }
-    with_interval = [setting for setting, obstacle in obstacles.items() if obstacle is None]
+def estimate_of(
+    study: Study, source: FeatureSource, classifier: Classifier, setting: Setting, rounds: Sequence[Round]
+) -> Estimate:
+    return Estimate(
+        operator=source.name,
+        classifier=classifier.title,
+        setting=setting,
+        blocks=study.features[source.name].names,
+        parameter=classifier.parameter,
+        members=list(source.fused_shares()),
+        rows=setting.rows(study.cohort),
+        rounds=rounds,
+        positive=study.cohort.positive,
+        stated_prevalence=study.config.decision.prevalence,
+        optimistic=setting.optimism(study.cohort.training, classifier.optimism),
+    )
+
+
+def _estimates(study: Study, source: FeatureSource, classifier: Classifier, workers: Workers) -> Iterator[Estimate]:
+    statistics, settings = study.config.statistics, study.config.settings(study.cohort)
+    method, positive = bind_method(study, source.name, classifier, workers.within_task), study.cohort.positive
+    sound = [setting for setting in settings if not setting.optimism(method.train, classifier.optimism)]
     tasks: dict[tuple[str, Setting], list[Callable[[], object]]] = {}
     for setting in settings:
         tasks["estimate", setting] = [partial(setting.validate, method)]
-        refits = setting in with_interval and not setting.is_test
-        tasks["halves", setting] = list(halving_tasks(method, setting, cohort.positive)) if refits else []
-        tasks["permutations", setting] = list(
-            permutation_tasks(method, setting, statistics.permutations if setting in sound else 0)
-        )
+    for setting in sound:
+        if statistics.intervals and setting.can_subsample and can_be_halved(method.train):
+            tasks["halves", setting] = list(halving_tasks(method.calls_only(), setting, positive))
+        tasks["permutations", setting] = list(permutation_tasks(method.calls_only(), setting, statistics.permutations))
     flat = [task for group in tasks.values() for task in group]
-    outcomes = iter(workers.run(call, flat, operator, len(flat), len(method.train) > _MOST_ROWS_SIDE_BY_SIDE))
+    one_by_one = len(method.train) > _MOST_ROWS_SIDE_BY_SIDE
+    outcomes = iter(workers.run(call, flat, source.name, len(flat), one_by_one))
     done: dict[tuple[str, Setting], list[Any]] = {key: [next(outcomes) for _ in group] for key, group in tasks.items()}
     for setting in settings:
-        estimate = Estimate(
-            operator=operator,
-            classifier=classifier.title,
-            setting=setting,
-            blocks=study.features[operator].names,
-            members=list(study.config.source(operator).fused_shares()),
-            parameter=classifier.parameter,
-            rows=setting.rows(cohort),
-            rounds=done["estimate", setting][0],
-            positive=cohort.positive,
-            optimistic=optimism[setting],
-            no_interval=obstacles.get(setting),
-        )
-        spread = (
-            spreads(estimate.outcomes, cohort.positive, done["halves", setting]) if setting in with_interval else {}
-        )
-        permuted = [accuracy for batch in done["permutations", setting] for accuracy in batch]
-        p = permutation_p(estimate.outcomes.balanced_accuracy, permuted) if permuted else None
-        yield replace(estimate, spreads=spread, p_permutation=p)
+        estimate = estimate_of(study, source, classifier, setting, done["estimate", setting][0])
+        if setting in sound:
+            estimate = with_uncertainty(estimate, study, done.get(("halves", setting), ()))
+        if batches := done.get(("permutations", setting)):
+            p = permutation_p(estimate.outcomes.balanced_accuracy, np.concatenate(batches).tolist())
+            estimate = replace(estimate, p_permutation=p)
+        if statistics.learning_curve and setting == next((first for first in sound if first.can_subsample), None):
+            estimate = replace(estimate, smaller=learning_curve(method, setting, positive, workers))
+        yield estimate
 
 
-def _comparisons(estimates: Sequence[Estimate]) -> Iterator[Comparison]:
-    bounded = [estimate for estimate in estimates if estimate.spreads]
-    for setting in dict.fromkeys(estimate.setting for estimate in bounded):
-        for rate in COMPARED_RATES:
-            methods = {estimate: estimate.spreads[Measure(rate)] for estimate in bounded if estimate.setting == setting}
-            yield from (Comparison(rate, difference) for difference in compare(methods))
-
-
-def _control_setting(study: Study) -> Setting:
-    """The first setting whose folds keep patients whole, or else the default one."""
-    cohort = study.cohort
-    [default] = default_protocols(cohort.training.units("patient").max() + 1, False)
-    settings = [*study.config.settings(cohort), *default.settings(cohort)]
-    return next(setting for setting in settings if not setting.optimism(cohort.training))
+def _control_settings(study: Study) -> list[Setting]:
+    """The first cross-validation whose folds keep patients whole, and each test set."""
+    if not study.config.statistics.controls:
+        return []
+    train, settings = study.cohort.training, study.config.settings(study.cohort)
+    internal = [setting for setting in settings if setting.can_subsample and not setting.optimism(train)]
+    tests = {setting.test_set: setting for setting in reversed(settings) if setting.is_test}
+    [default] = default_protocols(train.units("patient").max() + 1, False)
+    return [*internal[:1], *reversed(tests.values())] or default.settings()
 
 
 def _controls(study: Study, setting: Setting, workers: Workers) -> list[Control]:

@@ -56,6 +56,8 @@ def check(config: Config, runtime: Runtime, validating: bool = True) -> Study:
     config = _with_defaults(config, cohort)
     tables = _read_tables(config, cohort.rows, findings)
     findings.problems += checks.method_problems(config, cohort)
+    if rows_are_sound:
+        findings.problems += checks.decision_problems(config, cohort)
     if validating and rows_are_sound:
         findings.problems += checks.setting_problems(config, cohort)
     refuse(findings.problems)

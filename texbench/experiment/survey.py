@@ -12,7 +12,7 @@ from texbench.data.copies import near_copies
 from texbench.data.findings import Findings
 from texbench.data.identity import identify
 from texbench.data.manifest import manifest_rows, read_manifest
-from texbench.data.rows import ManifestRow
+from texbench.data.rows import TEST, ManifestRow
 from texbench.data.spellings import id_key, label_key, usual_spellings
 from texbench.errors import listing
 from texbench.features.extraction import Survey
@@ -33,12 +33,12 @@ def read_rows(dataset: Dataset, findings: Findings) -> list[ManifestRow]:
             f"{dataset.title}: it marks test rows, and the config asks for another test set. "
             "Remove `dataset.split` or `dataset.test`, or ignore the column with `columns: {split: none}`."
         )
-    if dataset.test:
-        outside = manifest_rows(read_manifest(dataset.test), dataset.test, findings, test_set="test")
-        own_ids = {id_key(row.patient) for row in rows if row.has_patient_id}
+    own_ids = {id_key(row.patient) for row in rows if row.has_patient_id}
+    for name, options in dataset.test_sets.items():
+        outside = manifest_rows(read_manifest(options), options, findings, test_set=name)
         if shared := {row.patient for row in outside if row.has_patient_id and id_key(row.patient) in own_ids}:
             findings.warnings.append(
-                f"{dataset.test.manifest}: patient ids {listing(sorted(shared))} also occur in the training set. "
+                f"{options.manifest}: patient ids {listing(sorted(shared))} also occur in the training set. "
                 "They are taken to be other people. If they are not, use one manifest with a `split` column."
             )
         rows += outside
@@ -60,7 +60,8 @@ def form_cohort(survey: Survey, config: Config, workers: Workers, findings: Find
         rows, images = _drawn_sets(rows, images, config.dataset.split.test, config.seed, findings)
     names, positive = usual_spellings(row.label for row in rows), label_key(config.dataset.positive or "")
     keys = sorted(names, key=lambda key: (len(names) == 2 and key == positive, key))
-    return Cohort(rows, images, tuple(names[key] for key in keys), keys.index(positive) if positive in keys else None)
+    classes, test_order = tuple(names[key] for key in keys), list(config.dataset.test_sets) or [TEST]
+    return Cohort(rows, images, classes, keys.index(positive) if positive in keys else None, test_order)
 
 
 def _large_enough(survey: Survey, least: int, findings: Findings) -> list[int]:

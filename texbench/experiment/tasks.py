@@ -8,7 +8,7 @@ from texbench.data.cohort import Groups
 from texbench.metrics import Measure
 from texbench.stats.resampling import HALVINGS, half, permuted_labels
 from texbench.validation.method import Method
-from texbench.validation.rounds import pooled
+from texbench.validation.rounds import measures_of, pooled
 from texbench.validation.settings import Setting
 
 #: Labellings that are validated together hold about this many scores for each member.
@@ -25,7 +25,7 @@ def measures_of_half(
     method: Method, setting: Setting, positive: int | None, halving: int, side: int
 ) -> dict[Measure, float]:
     halved = method.take(half(method.train, method.seed, halving, side))
-    return pooled(replace(setting, repeats=1).validate(halved)).measures(positive)
+    return measures_of(replace(setting, repeats=1).validate(halved), positive)
 
 
 def permutation_tasks(method: Method, setting: Setting, count: int) -> Iterator[Callable[[], object]]:

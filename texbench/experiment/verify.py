@@ -8,10 +8,12 @@ from texbench.config import Config
 from texbench.data.findings import ORIGIN_COLUMN
 from texbench.data.sheets import Sheet, read_sheet
 from texbench.errors import UserError, refuse, suggest
-from texbench.experiment.result import COUNT_COLUMNS, DECIMALS, KEY_COLUMNS, NUMBER_COLUMNS, Estimate, Result
+from texbench.experiment.estimate import COUNT_COLUMNS, DECIMALS, KEY_COLUMNS, NUMBER_COLUMNS, Estimate
+from texbench.experiment.result import Result
 from texbench.experiment.run import run_experiment
 from texbench.experiment.runtime import Runtime
 from texbench.metrics import RATES
+from texbench.stats.intervals import UNBOUNDED
 from texbench.stats.options import Statistics
 from texbench.text import folded
 
@@ -75,7 +77,7 @@ def _expectations(sheet: Sheet, problems: list[str]) -> Iterator[Expectation]:
         key = {name: column[row] for name, column in keys.items() if column[row]}
         for name in (name for name in cells if cells[name][row]):
             value = numbers[name][row]
-            if value is not None and (name in COUNT_COLUMNS or 0 <= value <= 1):
+            if value is not None and (name.startswith((*COUNT_COLUMNS, *UNBOUNDED)) or 0 <= value <= 1):
                 yield Expectation(key, name, value)
             else:
                 form = "a count, such as 312" if name in COUNT_COLUMNS else "a fraction, such as 0.8622"
@@ -90,7 +92,10 @@ def rerun(config: Config, runtime: Runtime, expectations: Sequence[Expectation] 
         permutations=config.statistics.permutations * ("p_permutation" in columns),
         controls=False,
     )
-    return run_experiment(config.model_copy(update={"statistics": statistics}), Runtime(runtime.workers, None))
+    dataset = config.dataset.model_copy(update={"subgroups": ()})
+    return run_experiment(
+        config.model_copy(update={"statistics": statistics, "dataset": dataset}), Runtime(runtime.workers, None)
+    )
 
 
 def mismatches(expectations: Sequence[Expectation], result: Result, tolerance: float) -> Iterator[Mismatch]:

@@ -137,6 +137,9 @@ def _check_record(record: Record) -> None:
     for parameter in (own.parameter for own in learnt):
         _require(record.classifier.allows(parameter), f"{record.classifier.parameter} cannot be {parameter}")
     _require(0 <= model.inner_score <= 1, "its inner score is no rate")
+    for rule in filter(None, (model.image_rule, model.case_rule)):
+        whole = len(rule.intercepts) in (0, len(record.classes)) and rule.positive in (None, record.positive)
+        _require(whole and rule.slope >= 0, "its probabilities or its threshold are not whole")
     scalings = [model.scaling, *(member.scaling for member in model.members)] if model.members else []
     scalings += [own.scaling for own in learnt if record.classifier.scales_scores]
     for scaling in scalings:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from texbench.classifiers.base import Predictions
 from texbench.classifiers.folds import Folds
 from texbench.data.findings import Findings
@@ -16,7 +18,7 @@ from texbench.models.file import FittedModel
 from texbench.models.inputs import input_rows, new_features, read_tables
 from texbench.operators.table import tables_in
 from texbench.validation.binding import bind
-from texbench.validation.rounds import rounded
+from texbench.validation.decision import conclude
 
 
 @dataclass(frozen=True)
@@ -41,4 +43,4 @@ def predict_inputs(
         findings.warnings += checks.empty_block_warnings(record.operator.name, new, rows)
         learner = bind(record.operator, record.classifier, model.features, runtime.workers.within_task)
         predictions = learner.predict(Folds.whole(model.labels, len(record.classes)), [record.model], new)
-    return Scored(rows, rounded(predictions), findings)
+    return Scored(rows, conclude(predictions, [record.model], np.zeros(len(rows), int)), findings)

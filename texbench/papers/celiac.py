@@ -7,7 +7,8 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from texbench.experiment.result import Estimate, Result
+from texbench.experiment.estimate import Estimate
+from texbench.experiment.result import Result
 from texbench.experiment.run import bind_method
 from texbench.papers.published import METHOD, beside_published, percent
 from texbench.report.supplement import Supplement
@@ -93,7 +94,8 @@ def _table2(result: Result) -> Iterator[Row]:
 
 
 def _table3(result: Result) -> Iterator[Row]:
-    for distinct in result.find(protocol="distinct"):
+    # The paper has one test set.
+    for distinct in result.find(protocol="distinct", test_set=next(iter(result.test_sets), None)):
         deltas: dict[str, float] = {}
         for protocol, mode in ((protocol, mode) for protocol in ("lopo", "loocv", "kfold") for mode in _MODES):
             if estimates := _alike(result, distinct, protocol, mode):

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from texbench.data.sheets import read_sheet
-from texbench.experiment.result import Estimate, Result
+from texbench.experiment.estimate import Estimate
+from texbench.experiment.result import Result
 from texbench.report.table import STAR_NOTE, Display, Optimistic, Row, Table, shown
 from texbench.shipped import PUBLISHED
 from texbench.text import folded

@@ -8,7 +8,8 @@ from typing import Literal
 
 from texbench.data.cohort import Cohort
 from texbench.data.findings import Findings
-from texbench.experiment.result import Estimate, Result
+from texbench.experiment.estimate import Estimate
+from texbench.experiment.result import Result
 from texbench.metrics import Measure
 from texbench.report.records import counts
 from texbench.report.table import STAR_NOTE, Display, shown
@@ -111,7 +112,7 @@ def comparisons(result: Result, setting: Setting) -> Iterator[Display]:
 
 
 def controls(result: Result) -> Iterator[Display]:
-    if result.control_setting:
+    for setting, found in result.controls_under.items():
         rows = [
             [
                 control.name,
@@ -120,10 +121,10 @@ def controls(result: Result) -> Iterator[Display]:
                 shown(control.auc, 3),
                 shown(control.p, 4),
             ]
-            for control in result.controls
+            for control in found
         ]
         header = ["control", "reading", "balanced\naccuracy (%)", "AUC", "p"]
-        yield Display(f"Controls under {result.control_setting.split_title}", header, rows, 2)
+        yield Display(f"Controls under {setting.split_title}", header, rows, 2)
 
 
 def _reading(control: Control) -> str:

@@ -15,7 +15,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import Normal
 from matplotlib.text import Text
 
-from texbench.experiment.result import Estimate, Result
+from texbench import metrics
+from texbench.experiment.estimate import Estimate
+from texbench.experiment.result import Result
 from texbench.metrics import roc
 from texbench.report.fonts import Lettering, choose_lettering
 from texbench.report.inflation import RATE, rises
@@ -66,7 +68,7 @@ def draw_figures(result: Result, supplements: Sequence[Supplement]) -> dict[str,
 
 
 def roc_name(result: Result, setting: Setting) -> str:
-    return "roc" if setting == result.main_settings[-1] else "roc_test"
+    return "roc" if setting == result.main_settings[-1] else f"roc_{setting.test_set}"
 
 
 def _saved(figure: Figure, simulated: bool) -> Drawing:
@@ -166,7 +168,10 @@ def _roc(result: Result, setting: Setting, word: Callable[[str], str]) -> Figure
             lines += axes.plot(
                 *roc(outcomes.labels == label, outcomes.scores[:, label])[:2], clip_on=False, **_style(index)
             )
-            auc, mark = outcomes.class_rates(label)["auc"], ", optimistic" if estimate.optimistic else ""
+            auc, mark = (
+                metrics.auc(outcomes.labels == label, outcomes.scores[:, label]),
+                ", optimistic" if estimate.optimistic else "",
+            )
             names.append(f"{word(result.method_title(estimate))} (AUC {auc:.2f}{mark})")
         ticks = [0, 0.25, 0.5, 0.75, 1]
         axes.set(xlim=(0, 1), ylim=(0, 1), xticks=ticks, yticks=ticks, xlabel="1 - specificity", ylabel="Sensitivity")

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from texbench.experiment.result import Estimate, Result
+from texbench.experiment.estimate import Estimate
+from texbench.experiment.result import Result
 from texbench.validation.settings import LEAKAGE, OVERFIT
 
 RATE = "balanced_accuracy"

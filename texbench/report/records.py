@@ -1,22 +1,24 @@
 """The tables that scripts read: every estimate, prediction and choice of a run."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from texbench.arrays import Array
+from texbench.classifiers.base import Predictions
 from texbench.data.cohort import Cohort
 from texbench.data.findings import Findings
 from texbench.data.rows import Patient
 from texbench.data.spellings import label_key
-from texbench.experiment.result import COUNT_COLUMNS, KEY_COLUMNS, NUMBER_COLUMNS, Estimate, Result
-from texbench.metrics import RATES, Measure, roc
+from texbench.experiment.estimate import COUNT_COLUMNS, ENDS, KEY_COLUMNS, NUMBER_COLUMNS, Estimate
+from texbench.experiment.result import Result
+from texbench.metrics import CLASS_RATES, RATES, Measure, Outcomes, calibration_bins, roc
 from texbench.models.file import Record
 from texbench.models.predict import Scored
 from texbench.report.table import Row, Table
 
-_PER_CLASS = ("sensitivity", "specificity", "auc")
+_INTERVAL_COLUMNS = [rate + end for rate in RATES for end in ENDS]
 
 
 def record_tables(result: Result) -> dict[str, Table]:
@@ -25,6 +27,12 @@ def record_tables(result: Result) -> dict[str, Table]:
         "copies": _copies(result),
         "results": results(result),
         "predictions": _predictions(result),
+        "patients": _patients(result),
+        "subgroups": _table(
+            ["column", "value", *COUNT_COLUMNS, *RATES, *_INTERVAL_COLUMNS, "flagged"], _subgroups(result)
+        ),
+        "calibration": _table(["label", "probability", "observed", "images", "optimistic"], _calibration(result)),
+        "learning_curve": _table(["patients", *RATES, *(f"{rate}_sd" for rate in RATES)], _learning_curves(result)),
         "selections": _selections(result),
         "selection_frequency": _table(["block", "chosen", "models", "share"], _frequencies(result)),
         "members": _table(["member", "weight", *RATES, "optimistic"], _members(result)),
@@ -33,10 +41,7 @@ def record_tables(result: Result) -> dict[str, Table]:
         "confusion": _table(["label", "predicted", "images", "optimistic"], _confusions(result)),
         "classes": _classes(result),
         "comparisons": _comparisons(result),
-        "controls": Table(
-            ["control", "auc", "balanced_accuracy", "flagged", "p_permutation"],
-            [{**vars(control), "control": control.name, "p_permutation": control.p} for control in result.controls],
-        ),
+        "controls": _controls(result),
         "counts": counts(result.cohort, result.findings),
     }
 
@@ -49,8 +54,8 @@ def results(result: Result) -> Table:
 
 def counts(cohort: Cohort, findings: Findings) -> Table:
     """Images and patients by class: in each split, and left out for each reason."""
-    groups = {split: [row for row in cohort.rows if row.split == split] for split in ("train", "test")}
-    groups = groups if groups["test"] else {"all": groups["train"]}
+    groups = {split: [row for row in cohort.rows if row.split == split] for split in ("train", *cohort.test_sets)}
+    groups = groups if cohort.test_sets else {"all": groups["train"]}
     groups |= {f"left out: {reason}": samples for reason, samples in sorted(findings.left_out.items())}
     rows, names = [], {label_key(name): name for name in cohort.classes}
     for group, samples in groups.items():
@@ -70,24 +75,27 @@ def block_counts(estimate: Estimate) -> tuple[Counter[int], int]:
     return Counter(block for model in models for block in model.blocks), len(models)
 
 
-def score_columns(
-    classes: Sequence[str], positive: int | None, predicted: Array, scores: Array
-) -> dict[str, list[float]]:
-    """`score` is the positive class's, or else the predicted one's. With more than two classes, each has a column."""
-    columns = {"score": scores[np.arange(len(scores)), predicted if positive is None else positive].tolist()}
-    if len(classes) > 2:
-        columns |= {f"score_{name}": scores[:, label].tolist() for label, name in enumerate(classes)}
+def answer_columns(classes: Sequence[str], positive: int | None, found: Predictions) -> dict[str, list[Any]]:
+    """`score` and `probability` are the positive class's, or else the predicted one's. More classes have one each."""
+    columns: dict[str, list[Any]] = {"predicted": [classes[label] for label in found.classes.tolist()]}
+    for title, values in (("score", found.scores), ("probability", found.probabilities)):
+        if values is not None:
+            columns[title] = values[np.arange(len(values)), found.classes if positive is None else positive].tolist()
+        if values is not None and len(classes) > 2:
+            columns |= {f"{title}_{name}": values[:, label].tolist() for label, name in enumerate(classes)}
     return columns
 
 
+def as_rows(columns: Mapping[str, Sequence[Any]]) -> list[Row]:
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
 def new_predictions(record: Record, scored: Scored) -> Table:
-    found = scored.predictions
     columns = {
-        "path": [sample.path for sample in scored.rows],
-        "predicted": [record.classes[label] for label in found.classes],
-        **score_columns(record.classes, record.positive, found.classes, found.scores),
+        "path": [row.path for row in scored.rows],
+        **answer_columns(record.classes, record.positive, scored.predictions),
     }
-    return Table(list(columns), [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)])
+    return Table(list(columns), as_rows(columns))
 
 
 def curve_labels(result: Result) -> list[int]:
@@ -110,22 +118,75 @@ def _table(columns: Sequence[str], rows: Iterator[Row]) -> Table:
 
 
 def _predictions(result: Result) -> Table:
-    cohort, rows = result.cohort, []
+    rows: list[Row] = []
+    titles: dict[str, object] = {}
     for estimate in result.estimates:
-        key, samples = _key(estimate), [cohort.rows[row] for row in estimate.rows]
+        scored = [result.cohort.rows[index] for index in estimate.rows]
+        about = {"path": [row.path for row in scored], "patient": [row.patient for row in scored]}
         for repeat, found in enumerate(estimate.rounds):
-            outcomes = found.outcomes
-            columns = {
-                "fold": found.fold_of_row.tolist(),
-                "path": [sample.path for sample in samples],
-                "patient": [sample.patient for sample in samples],
-                "label": [cohort.classes[label] for label in outcomes.labels.tolist()],
-                "predicted": [cohort.classes[label] for label in outcomes.predicted.tolist()],
-                **score_columns(cohort.classes, cohort.positive, outcomes.predicted, outcomes.scores),
+            columns = {"fold": found.fold_of_row.tolist(), **about, **_answers(result.cohort, found.outcomes)}
+            key, titles = {**estimate.key, "repeat": repeat}, titles | dict.fromkeys(columns)
+            rows += [{**key, **row} for row in as_rows(columns)]
+    return _table(["repeat", *titles], iter(rows))
+
+
+def _patients(result: Result) -> Table:
+    rows: list[Row] = []
+    titles: dict[str, object] = {}
+    for estimate in result.estimates:
+        for repeat, found in enumerate(estimate.rounds):
+            if found.cases is None or (cases := found.groups.diagnoses) is None:
+                continue
+            _, firsts, images = np.unique(cases, return_index=True, return_counts=True)
+            named = [result.cohort.rows[index] for index in estimate.rows[firsts]]
+            about = {"patient": [row.patient for row in named], "case": [row.case for row in named]}
+            columns = {**about, "images": images.tolist(), **_answers(result.cohort, found.cases)}
+            key, titles = {**_key(estimate), "repeat": repeat}, titles | dict.fromkeys(columns)
+            rows += [{**key, **row} for row in as_rows(columns)]
+    return _table(["repeat", *titles, "optimistic"], iter(rows))
+
+
+def _answers(cohort: Cohort, outcomes: Outcomes) -> dict[str, list[Any]]:
+    found = Predictions(outcomes.predicted, outcomes.scores, probabilities=outcomes.probabilities)
+    labels = [cohort.classes[label] for label in outcomes.labels.tolist()]
+    return {"label": labels, **answer_columns(cohort.classes, cohort.positive, found)}
+
+
+def _subgroups(result: Result) -> Iterator[Row]:
+    for estimate in result.estimates:
+        for subgroup in estimate.subgroups:
+            ends = {
+                rate + end: bound
+                for rate, pair in subgroup.intervals.items()
+                for end, bound in zip(ENDS, pair, strict=True)
             }
-            cells = zip(*columns.values(), strict=True)
-            rows += [{**key, "repeat": repeat, **dict(zip(columns, row, strict=True))} for row in cells]
-    return Table([*KEY_COLUMNS, "repeat", *columns], rows)
+            flagged = any(gap.flagged for gap in subgroup.gaps)
+            yield {**estimate.key, **vars(subgroup), **subgroup.rates, **ends, "flagged": flagged}
+
+
+def _calibration(result: Result) -> Iterator[Row]:
+    for estimate in result.estimates:
+        for label in curve_labels(result) if estimate.outcomes.probabilities is not None else ():
+            key = {**_key(estimate), "label": result.cohort.classes[label]}
+            events, chances = estimate.outcomes.forecasts(label)
+            for probability, observed, images in calibration_bins(events.ravel(), chances.ravel()):
+                yield {**key, "probability": probability, "observed": observed, "images": images}
+
+
+def _learning_curves(result: Result) -> Iterator[Row]:
+    for estimate in result.estimates:
+        for point in estimate.learning_curve:
+            deviations = {f"{rate}_sd": value for rate, value in point.deviations.items()}
+            yield {**estimate.key, "patients": point.patients, **point.rates, **deviations}
+
+
+def _controls(result: Result) -> Table:
+    rows = [
+        {**vars(control), "control": control.name, "p_permutation": control.p, "test_set": setting.test_set}
+        for setting, controls in result.controls_under.items()
+        for control in controls
+    ]
+    return Table(["control", "auc", "balanced_accuracy", "flagged", "p_permutation", "test_set"], rows)
 
 
 def _selections(result: Result) -> Table:
@@ -193,11 +254,11 @@ def _classes(result: Result) -> Table:
     for estimate in result.estimates if len(result.cohort.classes) > 2 else ():
         for label, name in enumerate(result.cohort.classes):
             row = {**_key(estimate), "label": name}
-            for rate in _PER_CLASS:
+            for rate in CLASS_RATES:
                 row[rate] = estimate.measures[Measure(rate, label=label)]
                 row[f"{rate}_low"], row[f"{rate}_high"] = estimate.bounds.get(Measure(rate, label=label), (None, None))
             rows.append(row)
-    rates = [rate + end for rate in _PER_CLASS for end in ("", "_low", "_high")]
+    rates = [rate + end for rate in CLASS_RATES for end in ("", "_low", "_high")]
     return Table([*KEY_COLUMNS, "label", *rates, "optimistic"], rows)
 
 
@@ -212,6 +273,10 @@ def _comparisons(result: Result) -> Table:
             "difference": comparison.difference.value,
         }
         for comparison in result.comparisons
+    ]
+    rows += [
+        {**baseline.estimate.key, **vars(baseline), "minus_operator": "colour", "difference": baseline.value}
+        for baseline in result.baselines
     ]
     columns = ["minus_operator", "minus_classifier", "rate", "difference", "low", "high", "p", "p_holm"]
     return Table([*KEY_COLUMNS, *columns], rows)

@@ -5,7 +5,8 @@ from statistics import fmean
 
 from texbench.classifiers.knn import VOTE_LEAKAGE
 from texbench.errors import listing
-from texbench.experiment.result import Estimate, Result
+from texbench.experiment.estimate import Estimate
+from texbench.experiment.result import Result
 from texbench.report.inflation import rises
 from texbench.stats.controls import Control
 from texbench.validation.settings import LEAKAGE, OVERFIT, Setting
@@ -37,7 +38,7 @@ def scope(result: Result, setting: Setting) -> str:
 def verdict(result: Result, estimate: Estimate) -> str:
     rates, intervals = estimate.rates, estimate.intervals
     accuracy, auc = percent(rates["balanced_accuracy"]), f"{rates['auc']:.2f}"
-    if intervals:
+    if "auc" in intervals:
         accuracy += " (95% interval {} to {})".format(*map(percent, intervals["balanced_accuracy"]))
         auc += " ({:.2f} to {:.2f})".format(*intervals["auc"])
     tested = "" if estimate.p_permutation is None else f" Against chance, p = {estimate.p_permutation:.3g}."
@@ -90,21 +91,18 @@ def cautions(result: Result) -> Iterator[str]:
     for setting in result.sound_settings:
         if setting in result.listed_settings and (reason := result.sound_under(setting)[0].no_interval):
             yield f"{setting.title}: {reason}."
-    if mixed := [setting for setting in result.main_settings if result.under(setting)[0].outcomes.cases is None]:
+    if mixed := [setting for setting in result.main_settings if result.under(setting)[0].rounds[0].cases is None]:
         yield (
             f"There are no rates by patient {' or '.join(setting.scope for setting in mixed)}: some patients have "
             "images of several classes, and grouping those by class would give the labels away. If each eye, lesion or "
             "slide has one diagnosis, name that column with `columns: {case: NAME}`."
         )
     yield from _below_chance(result)
-    if result.config.dataset.independent or (result.config.dataset.test and result.config.dataset.test.independent):
+    if result.config.dataset.independent or any(outside.independent for outside in result.config.dataset.test or ()):
         yield "Patient ids were not given (`independent: true`), so each image was assumed to be from its own patient."
-    if result.control_setting and result.control_setting in result.settings:
-        colour = result.controls[0]
+    for setting, (colour, *_) in result.controls_under.items():
         behind = [
-            result.method_title(estimate)
-            for estimate in result.under(result.control_setting)
-            if estimate.rates["auc"] <= colour.auc
+            result.method_title(estimate) for estimate in result.under(setting) if estimate.rates["auc"] <= colour.auc
         ]
         if behind:
             yield f"Mean colour alone has an AUC of {colour.auc:.2f}, which {listing(behind)} did not beat."

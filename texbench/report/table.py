@@ -4,10 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 from texbench.data.findings import ORIGIN_COLUMN
-from texbench.experiment.result import DECIMALS
+from texbench.experiment.estimate import DECIMALS
 from texbench.files import csv_bytes
 
 Row = Mapping[str, Any]
@@ -25,17 +26,22 @@ class Table:
     rows: Sequence[Row]
     decimals: int = DECIMALS
 
+    @cached_property
+    def _ordered(self) -> list[str]:
+        # Scripts may read the other columns by position.
+        return sorted(self.columns, key=lambda name: name == "test_set")
+
     def records(self, origin: str) -> list[dict[str, Any]]:
         return [
-            {**{name: _plain(row.get(name), self.decimals) for name in self.columns}, ORIGIN_COLUMN: origin}
+            {**{name: _plain(row.get(name), self.decimals) for name in self._ordered}, ORIGIN_COLUMN: origin}
             for row in self.rows
         ]
 
     def csv(self, origin: str | None) -> bytes:
         """With a last column that says where the data came from, if `origin` does."""
         heading, last = ([ORIGIN_COLUMN], [origin]) if origin else ([], [])
-        rows = ([*(_cell(row.get(name), self.decimals) for name in self.columns), *last] for row in self.rows)
-        return csv_bytes([[*self.columns, *heading], *rows])
+        rows = ([*(_cell(row.get(name), self.decimals) for name in self._ordered), *last] for row in self.rows)
+        return csv_bytes([[*self._ordered, *heading], *rows])
 
 
 @dataclass(frozen=True)

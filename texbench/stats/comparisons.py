@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -12,6 +12,8 @@ from texbench.arrays import Array
 from texbench.stats.intervals import Spread, quantile
 
 Method = TypeVar("Method")
+#: A difference, the ends of its interval, p, and p with Holm's correction.
+Test = tuple[float, float, float, float, float]
 
 
 @dataclass(frozen=True)
@@ -28,18 +30,28 @@ class Difference(Generic[Method]):
 
 
 def compare(methods: Mapping[Method, Spread]) -> list[Difference[Method]]:
+    pairs = list(itertools.combinations(methods, 2))
+    tests = _corrected([methods[first] - methods[second] for first, second in pairs])
+    return [Difference(*pair, *test) for pair, test in zip(pairs, tests, strict=True)]
+
+
+def compare_with(methods: Mapping[Method, Spread], baseline: Spread) -> dict[Method, Test]:
+    return dict(zip(methods, _corrected([spread - baseline for spread in methods.values()]), strict=True))
+
+
+def difference(gap: Spread) -> tuple[float, float, float, float]:
+    """Its value, the ends of its interval, and p."""
     from scipy.special import stdtr
 
-    pairs, tests = list(itertools.combinations(methods, 2)), []
-    for first, second in pairs:
-        gap = methods[first] - methods[second]
-        # Methods that agree on every patient here may still differ on one patient in the next cohort.
-        error = math.sqrt(max(gap.fixed_variance, gap.refitted_variance) + 1 / (gap.patients * gap.rows))
-        reach = quantile(gap.freedom) * error
-        p = 2 * float(stdtr(gap.freedom, -abs(gap.value) / error))
-        tests.append((gap.value, max(gap.value - reach, -1), min(gap.value + reach, 1), p))
-    corrected = holm(np.array([test[-1] for test in tests])).tolist()
-    return [Difference(*pair, *test, p) for pair, test, p in zip(pairs, tests, corrected, strict=True)]
+    # Methods that agree on every patient here may still differ on one patient in the next cohort.
+    error = math.sqrt(max(gap.fixed_variance, gap.refitted_variance) + 1 / (gap.patients * gap.rows))
+    reach, p = quantile(gap.freedom) * error, 2 * float(stdtr(gap.freedom, -abs(gap.value) / error))
+    return gap.value, max(gap.value - reach, -1), min(gap.value + reach, 1), p
+
+
+def _corrected(gaps: Sequence[Spread]) -> list[Test]:
+    tests = list(map(difference, gaps))
+    return [(*test, p) for test, p in zip(tests, holm(np.array([test[-1] for test in tests])).tolist(), strict=True)]
 
 
 def holm(p: Array) -> Array:

@@ -1,7 +1,7 @@
 """Controls: a baseline that texture should beat, and shortcuts that should tell nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from texbench.workers import SERIAL, Workers
 
 SHORTCUTS = ("metadata", "background")
 FALSE_ALARM_RATE = 0.05
+#: Below this, a shortcut does not matter, however sure it is.
+LEAST_FLAGGED_AUC = 0.6
 PERMUTATIONS = 399
 #: Fixed, so that neighbours do not depend on labels, and a permutation costs only a new count of the votes.
 NEIGHBOURS = 9
@@ -33,6 +35,8 @@ class Control:
     #: None where no test was made: for the baseline, and for a shortcut that is the same in every image.
     p: float | None = None
     flagged: bool = False
+    #: None for a control that is the same in every image.
+    outcomes: Outcomes | None = field(default=None, compare=False, repr=False)
 
 
 def has_background(images: Sequence[ImageInfo]) -> bool:
@@ -72,12 +76,12 @@ def run_controls(features: Features, groups: Groups, folds: Folds, seed: int, wo
     controls = {name: Control(name, 0.5, 1 / groups.classes) for name in features.names}
     for name in varying:
         voters = _Voters(features.only([name]), groups, folds, workers)
-        rates = voters.outcomes(groups.labels).rates(None)
-        controls[name] = Control(name, rates["auc"], rates["balanced_accuracy"])
+        found = voters.outcomes(groups.labels)
+        controls[name] = Control(name, found.auc, found.balanced_accuracy, outcomes=found)
         if name in SHORTCUTS:
             labellings = (permuted_labels(groups, seed, index) for index in range(PERMUTATIONS))
-            p = permutation_p(rates["auc"], [voters.outcomes(labels).rates(None)["auc"] for labels in labellings])
-            controls[name] = replace(controls[name], p=p, flagged=p <= level)
+            p = permutation_p(found.auc, [voters.outcomes(labels).auc for labels in labellings])
+            controls[name] = replace(controls[name], p=p, flagged=p <= level and found.auc >= LEAST_FLAGGED_AUC)
     return list(controls.values())
 
 

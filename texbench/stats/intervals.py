@@ -6,13 +6,14 @@ running the whole validation on disjoint halves of the patients, after Nadeau an
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from texbench.arrays import Array
 from texbench.data.cohort import Groups
+from texbench.errors import listing
 from texbench.metrics import Measure, Outcomes
 from texbench.stats.resampling import jackknife_groups, patients_by_class
 
@@ -20,6 +21,9 @@ from texbench.stats.resampling import jackknife_groups, patients_by_class
 FEWEST_PATIENTS = 6
 #: The variance on all patients, next to that on half of them.
 _HALF_TO_WHOLE = 0.5
+#: Measures that are no shares, with the least that each can be.
+UNBOUNDED = {"brier": 0.0, "calibration_slope": -math.inf}
+_WEIGHTS_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
@@ -34,15 +38,34 @@ class Spread:
     #: Of the classes that the measure rests on: the effective numbers of patients and of rows.
     patients: float
     rows: float
+    #: The least value of a measure that is no share.
+    least: float | None = None
 
     def __sub__(self, other: "Spread") -> "Spread":
         return Spread(
             self.value - other.value,
             self.jackknife - other.jackknife,
-            self.halves - other.halves,
+            # A fixed model, such as a control, has no halves.
+            self.halves - other.halves if len(other.halves) else self.halves,
             self.patients,
             self.rows,
         )
+
+    def beside(self, other: "Spread") -> "Spread":
+        """The difference from other rows, which is no surer than the smaller set makes it."""
+        return replace(self - other, patients=min(self.patients, other.patients), rows=min(self.rows, other.rows))
+
+    def growth_for(self, reach: float) -> float:
+        """How many times the patients it would take for the interval to reach this far either way."""
+        growth = 1.0
+        while np.ptp(self._grown(growth).interval()) > 2 * reach:
+            growth *= 1.02
+        return growth
+
+    def _grown(self, times: float) -> "Spread":
+        mean = self.halves.mean() if len(self.halves) else 0
+        halves = mean + (self.halves - mean) / math.sqrt(times)
+        return Spread(self.value, self.jackknife / math.sqrt(times), halves, self.patients * times, self.rows * times)
 
     @property
     def fixed_variance(self) -> float:
@@ -65,6 +88,9 @@ class Spread:
         >>> [round(end, 2) for end in Spread(1.0, np.ones(10), np.empty((0, 2)), patients=10, rows=30).interval()]
         [0.66, 1.0]
         """
+        if self.least is not None:
+            reach = quantile(self.patients - 1) * math.sqrt(self.fixed_variance)
+            return max(self.value - reach, self.least), self.value + reach
         rate, halved = self.value, float(self.halves.mean()) if len(self.halves) else 0
         if self.fixed_variance > 0 and 0 < rate < 1:
             # A sample that happens to lack hard patients understates its variance, so there is room for one more.
@@ -86,42 +112,74 @@ def quantile(freedom: float) -> float:
     return float(stdtrit(max(freedom, 1), 0.975))
 
 
+def can_be_halved(groups: Groups) -> bool:
+    return bool(np.count_nonzero(_patients_of_each_class(groups) >= FEWEST_PATIENTS) >= 2)
+
+
 def too_few_patients(groups: Groups, classes: Sequence[str]) -> str | None:
-    """Why there can be no interval, if so."""
-    counts = (patients_by_class(groups.labels, groups.patients, len(classes)) > 0).sum(axis=0)
-    if counts.min() >= FEWEST_PATIENTS:
+    """Why some intervals are missing, if so."""
+    counts = _patients_of_each_class(groups)
+    if not (
+        rare := [f"{name} has {count}" for name, count in zip(classes, counts, strict=True) if count < FEWEST_PATIENTS]
+    ):
         return None
-    return (
-        f"too few patients for an interval: class {classes[counts.argmin()]} has {counts.min()}, "
-        f"and each class needs {FEWEST_PATIENTS}"
-    )
+    whose = "an interval of their own" if can_be_halved(groups) else "an interval"
+    return f"too few patients for {whose}: class {listing(rare)}, and each class needs {FEWEST_PATIENTS}"
 
 
-def spreads(outcomes: Outcomes, positive: int | None, halves: Sequence[dict[Measure, float]]) -> dict[Measure, Spread]:
-    """`halves` holds the measures of both sides of each halving in turn."""
-    groups = jackknife_groups(outcomes.patients)
-    without = [outcomes.take(groups != group).measures(positive) for group in range(groups.max() + 1)]
-    counts = {"image": _counts(outcomes)}
-    if outcomes.cases is not None:
-        counts["patient"] = _counts(outcomes.by_case())
-    found = {}
+def _patients_of_each_class(groups: Groups) -> Array:
+    return np.count_nonzero(patients_by_class(groups.labels, groups.patients, groups.classes), axis=0)
+
+
+def spreads(
+    outcomes: Outcomes,
+    positive: int | None,
+    halves: Sequence[Mapping[Measure, float]] = (),
+    groups: tuple[Array, int] | None = None,
+) -> dict[Measure, Spread]:
+    """Of the measures that rest on enough patients.
+
+    `halves` holds the measures of both sides of each halving in turn. `groups` is each row's group in the jackknife
+    and their number, if these rows are part of a larger set.
+    """
+    counts = patients_by_class(outcomes.labels, outcomes.patients, outcomes.classes) // outcomes.repeats
+    without, found = _jackknife(outcomes, positive, groups), {}
     for measure, value in outcomes.measures(positive).items():
-        if math.isnan(value):
+        if np.isnan([value, *without[measure]]).any() or not _has_enough_patients(measure, counts, positive):
             continue
-        rows = counts[measure.level]
-        weights = _weights(measure, rows, positive)
+        pairs = np.array([measures.get(measure, np.nan) for measures in halves]).reshape(-1, 2)
+        weights = _weights(measure, counts, positive)
         found[measure] = Spread(
             value=value,
-            jackknife=np.array([measures[measure] for measures in without]),
-            halves=np.array([measures[measure] for measures in halves]).reshape(-1, 2),
-            patients=1 / float(((rows @ weights) ** 2).sum()),
-            rows=1 / float(rows.sum(axis=0) @ weights**2),
+            jackknife=without[measure],
+            # A half may lack a rare class, and has no probabilities.
+            halves=pairs[~np.isnan(pairs).any(axis=1)],
+            patients=1 / float(((counts @ weights) ** 2).sum()),
+            rows=1 / float(counts.sum(axis=0) @ weights**2),
+            least=UNBOUNDED.get(measure.rate),
         )
     return found
 
 
-def _counts(outcomes: Outcomes) -> Array:
-    return patients_by_class(outcomes.labels, outcomes.patients, outcomes.scores.shape[1]) // outcomes.repeats
+def _jackknife(outcomes: Outcomes, positive: int | None, groups: tuple[Array, int] | None) -> dict[Measure, Array]:
+    own = jackknife_groups(outcomes.patients)
+    group_of_row, count = groups or (own, own.max() + 1)
+    chunks = np.array_split(np.arange(count), min(-(-count * len(own) // _WEIGHTS_AT_ONCE), count))
+    parts = [outcomes.weighted(1.0 * (group_of_row != left_out[:, None]), positive) for left_out in chunks]
+    return {measure: np.concatenate([part[measure] for part in parts]) for measure in parts[0]}
+
+
+def _has_enough_patients(measure: Measure, counts: Array, positive: int | None) -> bool:
+    """A rare class costs only the intervals that are about it alone."""
+    is_class = np.arange(counts.shape[1]) == (positive if measure.label is None else measure.label)
+    inside, outside = (
+        np.count_nonzero(counts[:, side].any(axis=1)) >= FEWEST_PATIENTS for side in (is_class, ~is_class)
+    )
+    if measure.rate in ("sensitivity", "specificity"):
+        return bool(inside if measure.rate == "sensitivity" else outside)
+    if measure.label is not None:
+        return bool(inside and outside)
+    return bool(np.count_nonzero(np.count_nonzero(counts, axis=0) >= FEWEST_PATIENTS) >= 2)
 
 
 def _weights(measure: Measure, rows: Array, positive: int | None) -> Array:
@@ -134,8 +192,9 @@ def _weights(measure: Measure, rows: Array, positive: int | None) -> Array:
     is_class = np.arange(len(sizes)) == label
     if measure.rate in ("sensitivity", "specificity"):
         weights = 1.0 * (is_class if measure.rate == "sensitivity" else ~is_class)
-    elif measure.rate == "accuracy":
+    elif measure.rate == "accuracy" or measure.rate in UNBOUNDED:
         weights = np.ones(len(sizes))
     else:
-        weights = 1 / (sizes if measure.label is None else np.where(is_class, sizes, sizes[~is_class].sum()))
+        shared = sizes if measure.label is None else np.where(is_class, sizes, sizes[~is_class].sum())
+        weights = 1 / np.maximum(shared, 1)
     return weights / (weights @ sizes)

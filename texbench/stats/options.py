@@ -13,6 +13,7 @@ class Statistics(Options):
     intervals: bool = True
     permutations: int = Field(0, ge=0, le=100_000)
     controls: bool = True
+    learning_curve: bool = False
 
     @model_validator(mode="before")
     @classmethod

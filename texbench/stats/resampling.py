@@ -8,7 +8,9 @@ from texbench.data.cohort import Groups
 HALVINGS = 8
 _MOST_JACKKNIFE_GROUPS = 200
 # Keep the random streams for different purposes apart.
-_HALVING_STREAM, _PERMUTATION_STREAM = 1_000_001, 1_000_002
+_HALVING_STREAM, _PERMUTATION_STREAM, _SUBSET_STREAM = 1_000_001, 1_000_002, 1_000_003
+#: One to hold out, one to leave out inside, and one to learn from.
+_FEWEST_OF_A_CLASS = 3
 
 
 def patients_by_class(labels: Array, patients: Array, classes: int) -> Array:
@@ -27,6 +29,17 @@ def half(groups: Groups, seed: int, halving: int, side: int) -> Array:
     shuffled = np.random.RandomState([seed, _HALVING_STREAM, halving]).permutation(len(has_class))
     dealt = shuffled[np.lexsort(has_class[shuffled].T)]
     return np.flatnonzero(np.isin(patients, dealt[side::2]))
+
+
+def some_patients(groups: Groups, share: float, seed: int, draw: int) -> Array:
+    """The rows of a random share of the patients of each class. A patient counts for their rarest class."""
+    patients = groups.units("patient")
+    has_class = patients_by_class(groups.labels, patients, groups.classes) > 0
+    rarest = np.where(has_class, has_class.sum(axis=0), np.inf).argmin(axis=1)
+    shuffled = np.random.RandomState([seed, _SUBSET_STREAM, draw]).permutation(len(rarest))
+    by_class = (shuffled[rarest[shuffled] == label] for label in range(groups.classes))
+    chosen = [own[: max(round(share * len(own)), _FEWEST_OF_A_CLASS)] for own in by_class]
+    return np.flatnonzero(np.isin(patients, np.concatenate(chosen)))
 
 
 def permuted_labels(groups: Groups, seed: int, permutation: int) -> Array:

@@ -5,8 +5,10 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from texbench.data.cohort import Cohort, Unit
+from texbench.data.rows import TEST
 from texbench.options import Choice, Many, Options
 from texbench.validation.settings import Mode, Setting, TestSetting
+from texbench.validation.sites import SiteSetting
 
 
 class Protocol(Options):
@@ -23,7 +25,23 @@ class Distinct(Protocol):
     type: Literal["distinct"] = "distinct"
 
     def settings(self, cohort: Cohort | None = None) -> list[Setting]:
-        return [TestSetting(self.type, "inner", "patient", unit) for unit in self.inner_by]
+        names = cohort.test_sets if cohort and cohort.test_sets else [TEST]
+        return [
+            TestSetting(self.type, "inner", "patient", unit, test_set=name) for name in names for unit in self.inner_by
+        ]
+
+
+class LeaveOut(Protocol):
+    """Hold out each value of a manifest column in turn."""
+
+    type: Literal["leave_out"] = "leave_out"
+    column: Annotated[str, Field(min_length=1)]
+
+    def settings(self, cohort: Cohort | None = None) -> list[Setting]:
+        sites = cohort.column(self.column, cohort.train) if cohort else ()
+        return [
+            SiteSetting(self.type, "inner", "patient", unit, column=self.column, sites=sites) for unit in self.inner_by
+        ]
 
 
 class CrossValidation(Protocol):
@@ -68,6 +86,7 @@ class KFold(CrossValidation):
 PROTOCOLS: dict[str, type[Protocol]] = {
     **dict.fromkeys(LeaveOneOut.units, LeaveOneOut),
     "kfold": KFold,
+    "leave_out": LeaveOut,
     "distinct": Distinct,
 }
 MOST_PATIENTS_FOR_LOPO = 200

@@ -1,39 +1,59 @@
 """What one validation found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from texbench.arrays import Array
 from texbench.classifiers.base import Model, Predictions
 from texbench.data.cohort import Groups
-from texbench.metrics import Outcomes
-
-SCORE_DECIMALS = 6
+from texbench.metrics import Level, Measure, Outcomes
+from texbench.validation.decision import conclude, conclude_cases
 
 
 @dataclass(frozen=True)
 class Round:
-    """One repeat: the fold that predicted each row, what it predicted, and each fold's model."""
+    """One repeat: the scored rows, the fold that scored each, their scores, and each fold's model."""
 
+    groups: Groups
     fold_of_row: Array
-    outcomes: Outcomes
+    scored: Predictions
     models: Sequence[Model]
-    #: From a fusion: scores by (row, member, class).
-    members: Array | None
 
     @classmethod
-    def of(cls, groups: Groups, fold_of_row: Array, predictions: Predictions, models: Sequence[Model]) -> "Round":
-        scores = rounded(predictions).scores
-        outcomes = Outcomes(groups.labels, predictions.classes, scores, groups.patients, groups.diagnoses)
-        return cls(fold_of_row, outcomes, models, predictions.members)
+    def single(cls, groups: Groups, scored: Predictions, model: Model) -> "Round":
+        return cls(groups, np.zeros(len(groups), np.int64), scored, [model])
 
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        found = conclude(self.scored, self.models, self.fold_of_row)
+        return Outcomes(self.groups.labels, found.classes, found.scores, self.groups.patients, found.probabilities)
 
-def rounded(predictions: Predictions) -> Predictions:
-    """As the files show scores, so that an AUC recomputed from those files agrees."""
-    return replace(predictions, scores=np.round(predictions.scores, SCORE_DECIMALS) + 0.0)
+    @cached_property
+    def cases(self) -> Outcomes | None:
+        """A row for each case, in the order of their numbers. None where some case has two labels."""
+        if (cases := self.groups.diagnoses) is None:
+            return None
+        images = Predictions(self.outcomes.predicted, self.outcomes.scores)
+        firsts, found = conclude_cases(images, cases, self.models, self.fold_of_row)
+        own = self.groups.take(firsts)
+        return Outcomes(own.labels, found.classes, found.scores, own.patients, found.probabilities, "patient")
 
 
 def pooled(rounds: Sequence[Round]) -> Outcomes:
     return Outcomes.repeated([repeat.outcomes for repeat in rounds])
+
+
+def by_level(rounds: Sequence[Round]) -> dict[Level, Outcomes]:
+    """Repeats stay apart: their mean would score an ensemble, which does better than the one model that is fitted."""
+    levels: dict[Level, Outcomes] = {"image": pooled(rounds)}
+    if cases := [repeat.cases for repeat in rounds if repeat.cases]:
+        levels["patient"] = Outcomes.repeated(cases)
+    return levels
+
+
+def measures_of(rounds: Sequence[Round], positive: int | None) -> dict[Measure, float]:
+    by_measure = (outcomes.measures(positive) for outcomes in by_level(rounds).values())
+    return {measure: value for measures in by_measure for measure, value in measures.items()}

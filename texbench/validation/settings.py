@@ -9,6 +9,7 @@ import numpy as np
 from texbench.arrays import Array
 from texbench.classifiers.folds import Folds
 from texbench.data.cohort import Cohort, Groups, Unit
+from texbench.data.rows import TEST
 from texbench.validation.method import Method, cross_validate_each, score_each
 from texbench.validation.rounds import Round
 from texbench.validation.splits import balanced_folds
@@ -29,12 +30,23 @@ class Setting:
     inner_by: Unit | None
     folds: int | None = None
     repeats: int = 1
-    #: Whether it scores one fixed model on rows that never train.
-    is_test: ClassVar[bool] = False
+    test_set: str | None = None
+    #: Whether it can be repeated on some of the training patients, for an interval or a learning curve.
+    can_subsample: ClassVar[bool] = True
+
+    @property
+    def is_test(self) -> bool:
+        """Whether it scores one fixed model on rows that never train."""
+        return self.test_set is not None
+
+    @property
+    def own_subgroups(self) -> tuple[str, ...]:
+        """Columns by which its rates are always broken down."""
+        return ()
 
     @property
     def key(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in ("protocol", "mode", "by", "inner_by", "folds")}
+        return {name: getattr(self, name) for name in ("protocol", "mode", "by", "inner_by", "folds", "test_set")}
 
     @property
     def split_title(self) -> str:
@@ -118,21 +130,22 @@ class Setting:
 class TestSetting(Setting):
     """One model, fitted on all the training rows, on a test set."""
 
-    is_test = True
+    test_set: str = TEST
+    can_subsample = False
 
     @property
     def split_title(self) -> str:
-        return "distinct sets"
+        return "distinct sets" if self.test_set == TEST else f"test set {self.test_set}"
 
     @property
     def scope(self) -> str:
-        return "on the test set"
+        return f"on {self.describe()}"
 
     def describe(self) -> str:
-        return "the test set"
+        return "the test set" if self.test_set == TEST else f"the test set {self.test_set}"
 
     def rows(self, cohort: Cohort) -> Array:
-        return cohort.test
+        return cohort.test_sets[self.test_set]
 
     def fold_count(self, train: Groups) -> int:
         return 1
@@ -143,7 +156,7 @@ class TestSetting(Setting):
 
     def validate_each(self, methods: Sequence[Method], repeat: int) -> list[Round]:
         assert self.inner_by
-        return score_each(methods, "test", self.inner_by)
+        return score_each(methods, self.test_set, self.inner_by)
 
     def optimism(self, train: Groups, of_classifier: tuple[str, ...] = ()) -> tuple[str, ...]:
         return ()
@@ -154,5 +167,12 @@ class TestSetting(Setting):
                 "the protocol `distinct` needs a test set. Add a `split` column, draw one with "
                 "`--set dataset.split.test=0.5`, name one under `dataset.test`, or remove the protocol."
             )
-        elif len(present := np.unique(cohort.groups.labels[cohort.test])) < 2:
-            yield f"the test set holds only class {cohort.classes[present[0]]!r}. Give it patients of another."
+            return
+        present = np.unique(cohort.groups.labels[self.rows(cohort)])
+        if cohort.positive is not None and cohort.positive not in present:
+            yield (
+                f"{self.describe()} has no image of the positive class {cohort.classes[cohort.positive]!r}. "
+                "Give it such patients, or map its labels with `labels`."
+            )
+        elif len(present) < 2:
+            yield f"{self.describe()} holds only class {cohort.classes[present[0]]!r}. Give it patients of another."
