@@ -26,9 +26,9 @@ def load(tmp_path):
 def test_only_the_dataset_is_required_and_paths_start_at_the_config(load, tmp_path):
     config = load(BASE)
     assert (config.name, config.dataset.manifest) == ("my", tmp_path / "labels.csv")
-    assert (config.operators[0].type, config.classifier[0].votes, config.statistics.intervals) == (
-        "lbp",
-        "weighted",
+    assert (config.operators[0].type, config.classifier[0].type, config.statistics.intervals) == (
+        "fusion",
+        "ridge",
         True,
     )
 
@@ -136,9 +136,9 @@ def test_any_config_gives_options_or_a_user_error(load, text, changes):
 
 
 def test_set_reaches_into_a_list_that_is_one_item_or_left_out():
-    settings = ["operators.0.scales=[1]", "classifier.0.C=5"]
-    config = load_config({"dataset": {"simulate": "celiac"}, "classifier": "svm"}, Overrides(settings=settings))
-    assert config.operators[0].scales == (1,) and config.classifier[0].C == (5,)
+    settings = ["operators.0.scales=[1]", "classifier.0.penalty=5"]
+    config = load_config({"dataset": {"simulate": "celiac"}, "operators": "lbp"}, Overrides(settings=settings))
+    assert config.operators[0].scales == (1,) and config.classifier[0].penalty == (5,)
     with pytest.raises(UserError, match="Set the whole list"):
         load_config({"dataset": {"simulate": "celiac"}}, Overrides(settings=["protocols.0.mode=outer"]))
 
@@ -148,7 +148,7 @@ def test_setting_one_key_leaves_the_rest_of_its_section_as_it_was():
         return load_config({"dataset": {"simulate": "celiac"}, **fields}, Overrides(settings=[setting]))
 
     criterion = "selection.criterion=accuracy"
-    assert changed(criterion).selection.type == "sfs"
+    assert changed(criterion, classifier="knn").selection.type == "sfs"
     assert changed(criterion, classifier="svm").selection.type == "none"
     assert changed(criterion, selection="none").selection.type == "none"
     assert not changed("statistics.controls=true", statistics="none").statistics.intervals
