@@ -8,7 +8,7 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
-from texbench.report.fonts import choose_lettering
+from texbench.report.figures.fonts import choose_lettering
 
 CLASSES = {"class": ["良性", "sick", "恶性"]}
 

@@ -1,5 +1,6 @@
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -7,13 +8,17 @@ from texbench.cli.console import attempt
 from texbench.cli.shared import PATH, Invocation, config_options
 from texbench.errors import UserError, listing
 
+if TYPE_CHECKING:
+    from texbench.experiment.runtime import Runtime
+    from texbench.report.figures.painter import Painter
+
 
 @click.command("run")
 @click.argument("configs", nargs=-1, required=True, type=PATH, metavar="CONFIG...")
 @click.option("--out", type=PATH, metavar="DIR", help="Default: results/<name>. With several configs, DIR/<name>.")
 @config_options
 def command(invocation: Invocation, configs: tuple[Path, ...], out: Path | None) -> int:
-    """Run experiments, print their tables, and write their results.
+    """Run experiments, print their estimates, and write their results.
 
     Several configs share their features, and one that fails does not stop the rest.
 
@@ -21,13 +26,24 @@ def command(invocation: Invocation, configs: tuple[Path, ...], out: Path | None)
     Example:
       texbench run configs/celiac_lopo.yaml --manifest data/labels.csv --positive malignant
     """
+    from texbench.report.figures.painter import painter_for
+
+    runtime = invocation.runtime()
+    # First, so that Matplotlib loads on another core while the library loads on this one.
+    with painter_for(runtime.workers.jobs) as painter:
+        return _run_all(invocation, configs, out, runtime, painter)
+
+
+def _run_all(
+    invocation: Invocation, configs: tuple[Path, ...], out: Path | None, runtime: "Runtime", painter: "Painter"
+) -> int:
     from texbench.experiment.run import run_experiment
     from texbench.papers import supplements
     from texbench.report.folder import check_folder
     from texbench.report.output import write_results
     from texbench.report.terminal import run_text
 
-    runtime, taken = invocation.runtime(), dict[str, int]()
+    taken: dict[str, int] = {}
 
     def run(position: int) -> None:
         config = invocation.config(configs[position])
@@ -39,7 +55,7 @@ def command(invocation: Invocation, configs: tuple[Path, ...], out: Path | None)
         invocation.warn(result.warnings)
         papers = list(supplements(result, runtime.workers.within_task))
         invocation.say(run_text(result, papers))
-        write_results(result, papers, folder, runtime.workers)
+        write_results(result, papers, folder, runtime.workers, painter)
         invocation.say(f"\nResults are in {folder}; start with {folder / 'report.html'}.\n")
 
     statuses = [attempt(partial(run, position)) for position in range(len(configs))]

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
-from typing import Any
 
 from texbench.experiment.estimate import Estimate
 from texbench.experiment.result import Result
 from texbench.experiment.run import bind_method
 from texbench.papers.published import METHOD, beside_published, percent
+from texbench.report.figures.trends import sweep_chart
 from texbench.report.supplement import Supplement
 from texbench.report.table import Optimistic, Row, Table
 from texbench.validation.selection import Sfs
@@ -43,15 +43,8 @@ def supplement(result: Result, workers: Workers) -> Supplement:
     for number, mode in enumerate(_MODES, 2):
         if sweeps := [sweep for sweep in result.sweeps if len(sweep) > 1 and sweep[0].mode == mode]:
             caption = f"Figure {number}. k-fold estimates in {mode} mode."
-            figures[f"figure{number}"] = caption, partial(_sweep_figure, result, sweeps[0])
+            figures[f"figure{number}"] = caption, partial(sweep_chart, result, sweeps[0])
     return Supplement("celiac", displays, tables, figures)
-
-
-def _sweep_figure(*arguments: Any) -> Any:
-    # Matplotlib loads only when figures are drawn.
-    from texbench.report.figures import sweep_figure
-
-    return sweep_figure(*arguments)
 
 
 def _table4(result: Result, workers: Workers) -> Iterator[Row]:

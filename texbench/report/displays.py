@@ -1,28 +1,22 @@
 """A run's tables as people read them, in the terminal and on the page."""
 
-import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean, median, stdev
-from typing import Literal
 
 from texbench.data.cohort import Cohort
 from texbench.data.findings import Findings
-from texbench.experiment.estimate import Estimate
+from texbench.experiment.estimate import FURTHER_MEASURES, Estimate
 from texbench.experiment.result import Result
-from texbench.metrics import Measure
-from texbench.report.records import counts
-from texbench.report.table import STAR_NOTE, Display, shown
+from texbench.metrics import CLASS_RATES, RATES, Level, Measure
+from texbench.report.records import block_counts, counts
+from texbench.report.sentences import RATE_NAMES, cell, plural, prevalence_text, rate_text, weight_shares
+from texbench.report.table import STAR_NOTE, Display, Span, shown
 from texbench.stats.controls import SHORTCUTS, Control
+from texbench.validation.selection import Sfs
 from texbench.validation.settings import Setting
 
-_NAMES = {
-    "specificity": "specificity",
-    "sensitivity": "sensitivity",
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced\naccuracy",
-    "auc": "AUC",
-}
+_MOST_BLOCKS_SHOWN = 10
 
 
 def cohort_counts(cohort: Cohort, findings: Findings) -> Display:
@@ -32,38 +26,95 @@ def cohort_counts(cohort: Cohort, findings: Findings) -> Display:
     return Display("Images and patients", ["set", "class", "images", "patients"], rows, 2, note)
 
 
-def estimates(result: Result, level: Literal["image", "patient"] = "image") -> Display:
+def estimates(result: Result) -> Display:
+    """Under every protocol."""
     listed = [estimate for setting in result.listed_settings for estimate in result.under(setting)]
-    listed = [estimate for estimate in listed if Measure("auc", level) in estimate.measures]
     listed.sort(key=lambda estimate: len(estimate.optimistic))
-    rates = [rate for rate in _NAMES if listed and not math.isnan(listed[0].rates[rate])]
+    names = _known(listed, RATES)
     rows = [
-        [
-            estimate.setting.title,
-            result.method_title(estimate),
-            *(_rate(estimate, Measure(rate, level)) for rate in rates),
-        ]
+        [estimate.setting.title, result.method_title(estimate), *(rate_text(estimate, Measure(rate)) for rate in names)]
         for estimate in listed
     ]
-    notes = ["95% intervals are in brackets."] * any(estimate.bounds for estimate in listed)
-    notes += [STAR_NOTE] * any(estimate.optimistic for estimate in listed)
-    notes += ["Each patient, or each `case` of a patient, counts once, by its mean score."] * (level == "patient")
-    header = ["protocol", "method", *(_NAMES[rate] for rate in rates)]
-    return Display(f"Rates (%) and AUC by {level}", header, rows, 2, " ".join(notes), grouped=True)
+    header = ["protocol", "method", *_headings(names)]
+    return Display("Rates (%) and AUC by image", header, rows, 2, _legend(listed), grouped=True)
+
+
+def rates(result: Result, setting: Setting) -> Iterator[Display]:
+    """By image and, where that is another thing, by patient."""
+    listed = result.under(setting)
+    names, cases = _known(listed, RATES), listed[0].rounds[0].cases
+    levels: list[Level] = ["image", "patient"] if cases and len(cases.labels) < len(listed[0].rows) else ["image"]
+    rows = [
+        [f"by {level}", result.method_title(estimate), *(rate_text(estimate, Measure(rate, level)) for rate in names)]
+        for level in levels
+        for estimate in listed
+    ]
+    note = _legend(listed)
+    if "patient" in levels:
+        note += " By patient, each patient, or each case of a patient, counts once, by its mean score."
+    header = ["level", "method", *_headings(names)]
+    yield Display(f"Rates (%) and AUC {setting.scope}", header, rows, 2, note, grouped=True)
+
+
+def further_measures(result: Result, setting: Setting) -> Iterator[Display]:
+    listed = result.under(setting)
+    names = _known(listed, FURTHER_MEASURES)
+    rows = [
+        [result.method_title(estimate), *(rate_text(estimate, Measure(name)) for name in names)] for estimate in listed
+    ]
+    note = _legend(listed)
+    if result.cohort.positive is not None:
+        note += f" PPV and NPV are in %, at {prevalence_text(listed[0])}. The others are of the images as scored."
+    yield Display(f"Further measures {setting.scope}", ["method", *_headings(names)], rows, 1, note)
+
+
+def members(result: Result, setting: Setting) -> Iterator[Display]:
+    for estimate in (estimate for estimate in result.under(setting) if estimate.members):
+        star, names = "*" if estimate.optimistic else "", ("balanced_accuracy", "auc")
+        shares = weight_shares(estimate)
+        rows = [
+            [member, *(cell(name, own[name]) + star for name in names), f"{shares[member]:.0%}"]
+            for member, own in estimate.member_rates.items()
+        ]
+        spans = [Span(share, 0, share) for share in shares.values()]
+        note = f"Each member's rates alone, and its share of the mean weights. {STAR_NOTE if star else ''}"
+        title = f"Members of {result.method_title(estimate)} {setting.scope}"
+        yield Display(title, ["member", *_headings(names), "weight"], rows, 1, note, spans=spans)
+
+
+def blocks_chosen(result: Result, setting: Setting) -> Iterator[Display]:
+    """For each method that left some block out of some model."""
+    config = result.config
+    selecting = {option.title for option in config.classifier if isinstance(config.selection_for(option), Sfs)}
+    for estimate in (estimate for estimate in result.under(setting) if estimate.classifier in selecting):
+        chosen, models = block_counts(estimate)
+        if chosen.total() == models * len(estimate.blocks):
+            continue
+        shares = {estimate.blocks[block]: count / models for block, count in chosen.most_common(_MOST_BLOCKS_SHOWN)}
+        note = f"The share of {plural(models, 'model')}. A choice that changes from fold to fold is not a finding."
+        if rarer := len(chosen) - len(shares):
+            note += f" Left out here: {plural(rarer, 'rarer block')}."
+        yield Display(
+            f"Blocks chosen by {result.method_title(estimate)} {setting.scope}",
+            ["block", "chosen"],
+            [[block, f"{share:.0%}"] for block, share in shares.items()],
+            note=note,
+            spans=[Span(share, 0, share) for share in shares.values()],
+        )
 
 
 def sweeps(result: Result) -> Iterator[Display]:
     rows = []
     for sweep in (sweep for sweep in result.sweeps if not set(sweep) <= set(result.listed_settings)):
         for series in zip(*map(result.under, sweep), strict=True):
-            first, rates = series[0], [100 * estimate.rates["accuracy"] for estimate in series]
+            first, scores = series[0], [100 * estimate.rates["accuracy"] for estimate in series]
             title = first.setting.title.replace(
                 f"{first.setting.folds}-fold", f"{sweep[0].folds}- to {sweep[-1].folds}-fold"
             )
-            mean, highest = (shown(rate) + "*" * bool(first.optimistic) for rate in (fmean(rates), max(rates)))
-            rows.append([title, result.method_title(first), mean, shown(stdev(rates)), highest])
+            mean, highest = (shown(rate) + ("*" if first.optimistic else "") for rate in (fmean(scores), max(scores)))
+            rows.append([title, result.method_title(first), mean, shown(stdev(scores)), highest])
     if rows:
-        note = STAR_NOTE * any(row[2].endswith("*") for row in rows)
+        note = STAR_NOTE if any(row[2].endswith("*") for row in rows) else ""
         yield Display(
             "Accuracy over the k-fold sweep (%)",
             ["protocol", "method", "mean", "sd", "max"],
@@ -75,25 +126,21 @@ def sweeps(result: Result) -> Iterator[Display]:
 
 
 def per_class(result: Result, setting: Setting) -> Iterator[Display]:
-    classes, rates, main = result.cohort.classes, ("sensitivity", "specificity", "auc"), result.under(setting)
+    classes, listed = result.cohort.classes, result.under(setting)
     if len(classes) > 2:
         rows = [
-            [result.method_title(estimate), name, *(_rate(estimate, Measure(rate, label=label)) for rate in rates)]
-            for estimate in main
+            [
+                result.method_title(estimate),
+                name,
+                *(rate_text(estimate, Measure(rate, label=label)) for rate in CLASS_RATES),
+            ]
+            for estimate in listed
             for label, name in enumerate(classes)
         ]
-        header = ["method", "class", *(_NAMES[rate] for rate in rates)]
-        note = STAR_NOTE if any(estimate.optimistic for estimate in main) else ""
-        yield Display(f"Each class against the rest (%) {setting.scope}", header, rows, 2, note, grouped=True)
-
-
-def confusion(result: Result, estimate: Estimate) -> Display:
-    classes = result.cohort.classes
-    rows = [[name, *map(str, row)] for name, row in zip(classes, estimate.outcomes.confusion.tolist(), strict=True)]
-    title = f"Confusion matrix of {result.method_title(estimate)} {estimate.setting.scope}" + " (optimistic)" * bool(
-        estimate.optimistic
-    )
-    return Display(title, ["true class", *(f"called\n{name}" for name in classes)], rows)
+        header = ["method", "class", *_headings(CLASS_RATES)]
+        yield Display(
+            f"Each class against the rest (%) {setting.scope}", header, rows, 2, _legend(listed), grouped=True
+        )
 
 
 def comparisons(result: Result, setting: Setting) -> Iterator[Display]:
@@ -111,20 +158,21 @@ def comparisons(result: Result, setting: Setting) -> Iterator[Display]:
         yield Display(title, header, [[pair, *row] for pair, row in cells.items()], 1, note)
 
 
-def controls(result: Result) -> Iterator[Display]:
-    for setting, found in result.controls_under.items():
-        rows = [
-            [
-                control.name,
-                _reading(control),
-                shown(100 * control.balanced_accuracy, 1),
-                shown(control.auc, 3),
-                shown(control.p, 4),
-            ]
-            for control in found
+def controls(result: Result, setting: Setting) -> Iterator[Display]:
+    rows = [
+        [
+            control.name,
+            _reading(control),
+            cell("balanced_accuracy", control.balanced_accuracy),
+            cell("auc", control.auc),
+            shown(control.p, 4),
         ]
+        for control in result.controls_under.get(setting, ())
+    ]
+    if rows:
         header = ["control", "reading", "balanced\naccuracy (%)", "AUC", "p"]
-        yield Display(f"Controls under {setting.split_title}", header, rows, 2)
+        note = "Texture should beat mean colour. The others are shortcuts: they see no tissue, so should tell nothing."
+        yield Display(f"Controls {setting.scope}", header, rows, 2, note)
 
 
 def _reading(control: Control) -> str:
@@ -133,10 +181,17 @@ def _reading(control: Control) -> str:
     return "FLAGGED" if control.flagged else "never varies" if control.p is None else "not flagged"
 
 
-def _rate(estimate: Estimate, measure: Measure) -> str:
-    scale, decimals = (1.0, 2) if measure.rate == "auc" else (100.0, 0)
-    text = shown(scale * estimate.measures[measure], decimals + 1)
-    if measure in estimate.bounds:
-        low, high = (shown(scale * bound, decimals) for bound in estimate.bounds[measure])
-        return f"{text} ({low}-{high})"
-    return text + "*" * bool(text and estimate.optimistic)
+def _known(listed: Sequence[Estimate], names: Iterable[str]) -> list[str]:
+    """Those that mean something for at least one of the estimates."""
+    return [name for name in names if any(name in estimate.numbers for estimate in listed)]
+
+
+def _headings(names: Iterable[str]) -> list[str]:
+    return [RATE_NAMES[name].replace(" ", "\n") for name in names]
+
+
+def _legend(listed: Sequence[Estimate]) -> str:
+    notes = ["95% intervals are in brackets."] if any(estimate.bounds for estimate in listed) else []
+    if any(estimate.optimistic for estimate in listed):
+        notes.append(STAR_NOTE)
+    return " ".join(notes)

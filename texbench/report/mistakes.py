@@ -16,7 +16,7 @@ _SHOWN, _MOST_OF_A_PATIENT, _SIDE = 12, 2, 160
 
 @dataclass(frozen=True)
 class Mistake:
-    sample: ManifestRow
+    row: ManifestRow
     called: str
     #: The share of all methods' predictions of it that were wrong.
     missed: float
@@ -39,16 +39,16 @@ def worst_mistakes(result: Result, setting: Setting, workers: Workers) -> list[M
             chosen.append(index)
 
     def describe(index: int) -> Mistake:
-        calls, sample = predicted[:, index], result.cohort.rows[rows[index]]
+        calls, row = predicted[:, index], result.cohort.rows[rows[index]]
         called = result.cohort.classes[np.bincount(calls[calls != labels[index]]).argmax()]
-        return Mistake(sample, called, float(missed[index]), preview(sample))
+        return Mistake(row, called, float(missed[index]), preview(row))
 
     return workers.split(describe, chosen)
 
 
-def preview(sample: ManifestRow) -> bytes | None:
+def preview(row: ManifestRow) -> bytes | None:
     try:
-        pixels = sample.source.fetch().decode().pixels
+        pixels = row.source.fetch().decode().pixels
     except UserError:
         # The results are complete, and worth more than a picture of an image that has since gone.
         return None
@@ -57,6 +57,5 @@ def preview(sample: ManifestRow) -> bytes | None:
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     if pixels.dtype != np.uint8:
         pixels = ((pixels - pixels.min()) * (255 / max(np.ptp(pixels), 1))).astype(np.uint8)
-    return cv2.imencode(".jpg", pixels if pixels.ndim == 2 else pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 88])[
-        1
-    ].tobytes()
+    stored_order = pixels if pixels.ndim == 2 else pixels[..., ::-1]
+    return cv2.imencode(".jpg", stored_order, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()

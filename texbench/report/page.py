@@ -1,75 +1,75 @@
 """report.html: one file that needs nothing else."""
 
 import base64
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import jinja2
 
 from texbench.experiment.result import Result
 from texbench.operators.table import tables_in
-from texbench.report import displays, sentences
-from texbench.report.figures import Drawing, lettering_of, roc_name
-from texbench.report.methods_text import methods_paragraph
+from texbench.report import displays, notes, sentences
+from texbench.report.figures import confusion
+from texbench.report.figures.chart import Album, Drawing
+from texbench.report.figures.roc import roc_name
+from texbench.report.flags import flags
+from texbench.report.methods_text import methods_draft
 from texbench.report.mistakes import preview, worst_mistakes
-from texbench.report.records import block_counts
+from texbench.report.subgroups import subgroup_tables
 from texbench.report.supplement import Supplement
-from texbench.validation.selection import Sfs
+from texbench.validation.settings import Setting
 from texbench.workers import Workers
 
-_MOST_BLOCKS_SHOWN = 10
+#: For each main setting, pictures of where the evidence lies: a caption and a JPEG. An anonymous page shows none.
+Evidence = Mapping[Setting, Sequence[tuple[str, bytes]]]
 _MOST_COPIES_SHOWN = 6
 
 
-def render_page(
+def prepare_page(
     result: Result,
     supplements: Sequence[Supplement],
-    figures: Mapping[str, Drawing],
+    album: Album,
+    evidence: Evidence,
     versions: Mapping[str, str],
     workers: Workers,
-) -> bytes:
+) -> Callable[[Mapping[str, Drawing]], bytes]:
+    """Does the slow work, which needs no drawing. Returns what makes the page from the drawings."""
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    anonymous = result.config.report.anonymous
-    closest = sorted(result.findings.copies, key=lambda copy: -copy.similarity)[:_MOST_COPIES_SHOWN]
-    page = environment.get_template("page.html").render(
-        result=result,
-        say=sentences,
-        show=displays,
-        supplements=supplements,
-        tables=tables_in(result.config.operators),
-        font_key=lettering_of(result).key,
-        figures=figures,
-        frequencies=list(_frequencies(result)),
-        anonymous=anonymous,
-        mistakes={
-            setting: [] if anonymous else worst_mistakes(result, setting, workers) for setting in result.main_settings
-        },
-        copies=[] if anonymous else [(copy, preview(copy.row), preview(copy.original)) for copy in closest],
-        roc_name=roc_name,
-        methods=methods_paragraph(result),
-        versions=versions,
-    )
-    return page.encode(errors="backslashreplace")
-
-
-def _frequencies(result: Result) -> Iterator[tuple[str, int, list[tuple[str, float]], int]]:
-    """For each method that selects: its title, its models, the commonest blocks, and how many more were chosen."""
-    selecting = {
-        classifier.title
-        for classifier in result.config.classifier
-        if isinstance(result.config.selection_for(classifier), Sfs)
+    environment.globals |= {
+        "result": result,
+        "say": sentences,
+        "show": displays,
+        "notes": notes,
+        "heat": confusion,
+        "roc_name": roc_name,
+        "subgroup_tables": subgroup_tables,
+        "album": album,
+        "flags": list(flags(result)),
+        "supplements": [paper for paper in supplements if paper.displays or paper.figures],
+        "tables": tables_in(result.config.operators),
+        "methods": methods_draft(result),
+        "versions": versions,
+        **_pictures(result, evidence, workers),
     }
-    for estimate in result.under(result.main_settings[-1]):
-        if estimate.classifier in selecting and len(estimate.blocks) > 1:
-            chosen, models = block_counts(estimate)
-            blocks = [
-                (estimate.blocks[block], count / models) for block, count in chosen.most_common(_MOST_BLOCKS_SHOWN)
-            ]
-            yield result.method_title(estimate), models, blocks, len(chosen) - len(blocks)
+    templates = {name: environment.get_template(name) for name in environment.list_templates(["html"])}
+    return lambda figures: templates["page.html"].render(figures=figures).encode(errors="backslashreplace")
+
+
+def _pictures(result: Result, evidence: Evidence, workers: Workers) -> dict[str, object]:
+    """All that shows an image, a file name or a patient id."""
+    if result.config.report.anonymous:
+        return {"mistakes": {}, "copies": [], "evidence": {}, "warnings": []}
+    closest = sorted(result.findings.copies, key=lambda copy: -copy.similarity)[:_MOST_COPIES_SHOWN]
+    return {
+        "mistakes": {setting: worst_mistakes(result, setting, workers) for setting in result.main_settings},
+        "copies": [(copy, preview(copy.row), preview(copy.original)) for copy in closest],
+        "evidence": evidence,
+        "warnings": result.warnings,
+    }

@@ -1,21 +1,44 @@
-"""What a run means, in plain sentences, for the terminal and the page."""
+"""The estimates in plain words, and the phrases that the page, the figures and the terminal share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from texbench.classifiers.knn import VOTE_LEAKAGE
-from texbench.errors import listing
+import numpy as np
+
+from texbench.arrays import Array
+from texbench.data.rows import ManifestRow
+from texbench.errors import joined, listing
 from texbench.experiment.estimate import Estimate
 from texbench.experiment.result import Result
+from texbench.metrics import Measure
 from texbench.report.inflation import rises
-from texbench.stats.controls import Control
+from texbench.report.table import shown
 from texbench.validation.settings import LEAKAGE, OVERFIT, Setting
 
 SIMULATED = "Simulated data: these numbers exercise the pipeline, and say nothing about patients."
-_FAR_BELOW_CHANCE = 0.35
+RATE_NAMES = {
+    "balanced_accuracy": "balanced accuracy",
+    "auc": "AUC",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "accuracy": "accuracy",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "average_precision": "average precision",
+    "brier": "Brier score",
+    "calibration_slope": "calibration slope",
+}
+_NOT_IN_PERCENT = ("auc", "average_precision", "brier", "calibration_slope")
 _CAUSES = {
     LEAKAGE: "images of one patient are in both training and test",
     OVERFIT: "the model is chosen on the folds that score it",
+}
+_LEFT_OUT = {
+    "where": "by the selection criteria",
+    "min_size": "as too small",
+    "duplicate": "as duplicates",
+    "near copy": "as their patients had near copies in the training set",
+    "split": "to balance the sets",
 }
 
 
@@ -27,103 +50,119 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def capitalised(text: str) -> str:
+    """Unlike str.capitalize, it leaves the rest alone."""
+    return text[:1].upper() + text[1:]
+
+
+def marked(text: str, estimate: Estimate) -> str:
+    return f"{text} (optimistic)" if estimate.optimistic else text
+
+
+def number(rate: str, value: float) -> str:
+    """For a sentence.
+
+    >>> number("auc", 0.8), number("sensitivity", 0.8)
+    ('0.80', '80.0%')
+    """
+    return f"{value:.2f}" if rate in _NOT_IN_PERCENT else percent(value)
+
+
+def cell(rate: str, value: float, bounds: tuple[float, float] | None = None) -> str:
+    """For a table.
+
+    >>> cell("auc", 0.8, (0.7, 0.9)), cell("sensitivity", 0.8)
+    ('0.800 (0.70-0.90)', '80.0')
+    """
+    scale, decimals = (1.0, 2) if rate in _NOT_IN_PERCENT else (100.0, 0)
+    text = shown(scale * value, decimals + 1)
+    if not (bounds and text):
+        return text
+    low, high = (shown(scale * bound, decimals) for bound in bounds)
+    return f"{text} ({low}{' to ' if bounds[0] < 0 else '-'}{high})"
+
+
+def rate_text(estimate: Estimate, measure: Measure) -> str:
+    """For a table, with a star if it is optimistic."""
+    text = cell(measure.rate, estimate.measures.get(measure, np.nan), estimate.bounds.get(measure))
+    return f"{text}*" if text and estimate.optimistic else text
+
+
+def rate_words(estimate: Estimate, measure: Measure, interval: str = "") -> str:
+    """For a sentence. `interval` goes before the interval's ends, if it has any."""
+    text = number(measure.rate, estimate.measures[measure])
+    if measure not in estimate.bounds:
+        return text
+    low, high = (number(measure.rate, bound) for bound in estimate.bounds[measure])
+    return f"{text} ({interval}{low} to {high})"
+
+
+def size_of(rows: Sequence[ManifestRow], kind: str = "") -> str:
+    return f"{plural(len(rows), f'{kind}image')} of {plural(len({row.person for row in rows}), f'{kind}patient')}"
+
+
+def class_sizes(result: Result, rows: Array) -> dict[str, int]:
+    labels, counts = np.unique(result.cohort.groups.labels[rows], return_counts=True)
+    return {result.cohort.classes[label]: int(count) for label, count in zip(labels, counts, strict=True)}
+
+
+def weight_shares(estimate: Estimate) -> dict[str, float]:
+    """Each member's part of a fusion's mean weights, which need not add up to one."""
+    total = sum(rates["weight"] for rates in estimate.member_rates.values()) or 1
+    return {member: rates["weight"] / total for member, rates in estimate.member_rates.items()}
+
+
+def left_out(result: Result) -> dict[str, list[ManifestRow]]:
+    """By the reason, in words."""
+    found = sorted(result.findings.left_out.items())
+    return {_LEFT_OUT.get(reason, f"for {reason}"): rows for reason, rows in found if rows}
+
+
+def counted_rows(setting: Setting) -> str:
+    """What a confusion matrix counts."""
+    return f"images {setting.scope}" + (f", over {setting.repeats} repeats" if setting.repeats > 1 else "")
+
+
+def prevalence_text(estimate: Estimate) -> str:
+    whose = "the stated" if estimate.stated_prevalence else "these images'"
+    return f"{whose} prevalence of {100 * estimate.prevalence:.3g}%"
+
+
+def stored_model(result: Result) -> str:
+    assert result.frozen
+    name = "" if result.config.report.anonymous else f" {result.frozen.name}"
+    return f"the stored model{name}, which was fitted on {plural(result.frozen.training_images, 'image')}"
+
+
 def scope(result: Result, setting: Setting) -> str:
-    first = result.under(setting)[0].numbers
-    size = f"{plural(int(first['images']), 'image')} of {plural(int(first['patients']), 'patient')}"
+    first = result.under(setting)[0]
+    size = f"{plural(len(first.rows), 'image')} of {plural(first.patients, 'patient')}"
+    if result.frozen:
+        return f"On {setting.describe()}, {size}"
     if setting.is_test:
-        return f"On the test set (inner by {setting.inner_by}), {size}"
+        return f"On {setting.describe()} (inner by {setting.inner_by}), {size}"
+    if not result.sound_under(setting):
+        return f"By optimistic cross-validation ({setting.title}), {size}"
     return f"By nested cross-validation ({setting.title}), {size}"
 
 
 def verdict(result: Result, estimate: Estimate) -> str:
-    rates, intervals = estimate.rates, estimate.intervals
-    accuracy, auc = percent(rates["balanced_accuracy"]), f"{rates['auc']:.2f}"
-    if "auc" in intervals:
-        accuracy += " (95% interval {} to {})".format(*map(percent, intervals["balanced_accuracy"]))
-        auc += " ({:.2f} to {:.2f})".format(*intervals["auc"])
+    balanced = Measure("balanced_accuracy")
+    accuracy = rate_words(estimate, balanced, "95% interval ")
+    auc = rate_words(estimate, Measure("auc"), "" if balanced in estimate.bounds else "95% interval ")
     tested = "" if estimate.p_permutation is None else f" Against chance, p = {estimate.p_permutation:.3g}."
     return f"{result.method_title(estimate)} has a balanced accuracy of {accuracy} and an AUC of {auc}.{tested}"
 
 
-def flags(result: Result) -> Iterator[str]:
-    """What should stop a reader from reporting the estimates as they are."""
-    if not result.sound_settings:
-        yield (
-            "Every estimate here is optimistic, so none should be reported. "
-            "Add a nested patient-wise protocol, such as `lopo`."
-        )
-    if any(VOTE_LEAKAGE in estimate.optimistic for estimate in result.estimates):
-        yield (
-            "`votes: balanced` can move a cross-validated score by 20 points: the held-out class is the smaller one "
-            "in training, so it wins close votes. Remove it, to use the default `weighted`."
-        )
-    yield from (_shortcut(result, control) for control in result.controls if control.flagged)
-
-
-def _shortcut(result: Result, control: Control) -> str:
-    evidence = f"tells the classes apart (AUC {control.auc:.2f}, p = {control.p:.3g})"
-    if control.name == "metadata":
-        return (
-            "Shortcut: what the files say of themselves (size, format, device, pixel spacing, surround) "
-            f"{evidence}. The classes were probably captured or saved differently. "
-            "Export all images alike, keep matching ones with `where`, "
-            "or confirm the result on a test set from another source."
-        )
-    if result.config.dataset.mask == "fov" or result.cohort.masked:
-        return (
-            f"Shortcut: the background alone {evidence}. The mask keeps it out of the features, but whatever "
-            "marks it, such as the camera or the compression, may mark the tissue too. Confirm the result on "
-            "images in which both classes were captured alike."
-        )
-    return (
-        f"Shortcut: the background alone {evidence}, so these scores need not come from the tissue. Set "
-        "`mask: fov` under `dataset`, and check whether the classes came from different cameras or settings."
-    )
-
-
-def cautions(result: Result) -> Iterator[str]:
-    """What to keep in mind while reading them."""
-    if len(result.methods) > 1:
-        yield (
-            f"The {len(result.methods)} methods are listed in the config's order. Report them all: "
-            "the best one's score is optimistic if it is picked because of these results."
-        )
-    for setting in result.sound_settings:
-        if setting in result.listed_settings and (reason := result.sound_under(setting)[0].no_interval):
-            yield f"{setting.title}: {reason}."
-    if mixed := [setting for setting in result.main_settings if result.under(setting)[0].rounds[0].cases is None]:
-        yield (
-            f"There are no rates by patient {' or '.join(setting.scope for setting in mixed)}: some patients have "
-            "images of several classes, and grouping those by class would give the labels away. If each eye, lesion or "
-            "slide has one diagnosis, name that column with `columns: {case: NAME}`."
-        )
-    yield from _below_chance(result)
-    if result.config.dataset.independent or any(outside.independent for outside in result.config.dataset.test or ()):
-        yield "Patient ids were not given (`independent: true`), so each image was assumed to be from its own patient."
-    for setting, (colour, *_) in result.controls_under.items():
-        behind = [
-            result.method_title(estimate) for estimate in result.under(setting) if estimate.rates["auc"] <= colour.auc
-        ]
-        if behind:
-            yield f"Mean colour alone has an AUC of {colour.auc:.2f}, which {listing(behind)} did not beat."
-
-
-def _below_chance(result: Result) -> Iterator[str]:
-    for setting in result.main_settings:
-        low = [result.method_title(estimate) for estimate in result.sound_under(setting) if _is_far_below(estimate)]
-        if low and setting.is_test:
-            yield f"{listing(low)} scored far below chance {setting.scope}. Check that its labels mean the same there."
-        elif low:
-            yield (
-                f"{listing(low)} scored far below chance {setting.scope}. That is no inverted signal, and must not be "
-                "flipped: with nothing to learn, each fold can lean away from the class that it holds out."
-            )
-
-
-def _is_far_below(estimate: Estimate) -> bool:
-    return estimate.rates["auc"] < _FAR_BELOW_CHANCE or any(
-        high < 0.5 for _, high in filter(None, [estimate.intervals.get("auc")])
-    )
+def operating_point(result: Result, estimate: Estimate) -> str:
+    """Sensitivity and specificity, each beside its target if it has one. Empty without a positive class."""
+    if estimate.positive is None:
+        return ""
+    target, parts = result.config.decision.target, []
+    for rate in ("sensitivity", "specificity"):
+        wanted = f" for a target of {100 * target[1]:g}%" if target and target[0] == rate else ""
+        parts.append(f"{rate} {rate_words(estimate, Measure(rate))}{wanted}")
+    return f"{capitalised(joined(parts))}."
 
 
 def differences(result: Result, setting: Setting) -> str:
@@ -136,13 +175,6 @@ def differences(result: Result, setting: Setting) -> str:
     return f"No method is better than another by more than chance {setting.scope}."
 
 
-def advice(result: Result) -> Iterator[str]:
-    classifiers = {classifier.title: classifier for classifier in result.config.classifier}
-    for estimate in result.under(result.main_settings[-1]):
-        models = [model for repeat in estimate.rounds for model in repeat.models]
-        yield from classifiers[estimate.classifier].advice(result.method_title(estimate), models)
-
-
 def inflation(result: Result) -> Iterator[str]:
     found: dict[tuple[str, Setting, Setting], dict[Estimate, float]] = {}
     for estimate in (estimate for setting in result.listed_settings for estimate in result.under(setting)):
@@ -151,5 +183,5 @@ def inflation(result: Result) -> Iterator[str]:
     for (cause, upper, lower), points in sorted(found.items(), key=lambda item: item[0][0]):
         yield (
             f"{cause.capitalize()} ({_CAUSES[cause]}) moves the balanced accuracy by {fmean(points.values()):+.1f} "
-            f"points{' on average' * (len(points) > 1)}: {upper.title}, against {lower.title}."
+            f"points{' on average' if len(points) > 1 else ''}: {upper.title}, against {lower.title}."
         )

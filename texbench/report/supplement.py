@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
+from texbench.report.figures.chart import Chart, Lettering
 from texbench.report.table import Display, Table
 
 
@@ -13,5 +13,5 @@ class Supplement:
     displays: Sequence[Display]
     #: By file name.
     tables: Mapping[str, Table] = field(default_factory=dict)
-    #: By file name: a caption, and what draws the figure, given how to show users' words.
-    figures: Mapping[str, tuple[str, Callable[[Callable[[str], str]], Any]]] = field(default_factory=dict)
+    #: By file name: a caption, and what lays out the figure, given how to show users' words.
+    figures: Mapping[str, tuple[str, Callable[[Lettering], Chart]]] = field(default_factory=dict)

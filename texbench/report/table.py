@@ -1,15 +1,14 @@
 """One table, as CSV, as JSON and as text for people."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
-from functools import cached_property
-from typing import Any
+from functools import cached_property, lru_cache, partial
+from typing import Any, NamedTuple
 
 from texbench.data.findings import ORIGIN_COLUMN
 from texbench.experiment.estimate import DECIMALS
-from texbench.files import csv_bytes
+from texbench.files import csv_bytes, guarded
 
 Row = Mapping[str, Any]
 STAR_NOTE = "* Optimistic: known not to hold on new patients."
@@ -17,6 +16,18 @@ STAR_NOTE = "* Optimistic: known not to hold on new patients."
 
 class Optimistic(float):
     """A number that is known to be too high. It is shown with a star."""
+
+
+class _Written(str):
+    """A CSV cell that needs no more guarding."""
+
+
+class Span(NamedTuple):
+    """A value and its interval, from 0 to 1, for a small plot beside a row."""
+
+    value: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -31,17 +42,24 @@ class Table:
         # Scripts may read the other columns by position.
         return sorted(self.columns, key=lambda name: name == "test_set")
 
+    @cached_property
+    def _cells(self) -> list[list[Any]]:
+        return [[row.get(name) for row in self.rows] for name in self._ordered]
+
     def records(self, origin: str) -> list[dict[str, Any]]:
-        return [
-            {**{name: _plain(row.get(name), self.decimals) for name in self._ordered}, ORIGIN_COLUMN: origin}
-            for row in self.rows
-        ]
+        names = [*self._ordered, ORIGIN_COLUMN]
+        return [dict(zip(names, cells, strict=True)) for cells in self._converted(_plain, origin)]
 
     def csv(self, origin: str | None) -> bytes:
         """With a last column that says where the data came from, if `origin` does."""
-        heading, last = ([ORIGIN_COLUMN], [origin]) if origin else ([], [])
-        rows = ([*(_cell(row.get(name), self.decimals) for name in self._ordered), *last] for row in self.rows)
-        return csv_bytes([[*self._ordered, *heading], *rows])
+        heading = [*self._ordered, ORIGIN_COLUMN] if origin else self._ordered
+        return csv_bytes([heading, *self._converted(_cell, origin)])
+
+    def _converted(self, convert: Callable[[int, Any], Any], origin: str | None) -> Iterator[tuple[Any, ...]]:
+        """Row by row. Most cells repeat others, so each value is converted once."""
+        once = lru_cache(maxsize=None, typed=True)(partial(convert, self.decimals))
+        columns = [*self._cells, [origin] * len(self.rows)] if origin else self._cells
+        return zip(*(map(once, column) for column in columns), strict=True)
 
 
 @dataclass(frozen=True)
@@ -55,6 +73,8 @@ class Display:
     note: str = ""
     #: Whether the first column names groups of rows, and so is given once for each.
     grouped: bool = False
+    #: For the page: a small plot at the end of each row, or none at all.
+    spans: Sequence[Span | None] = ()
 
     def text(self) -> str:
         from tabulate import tabulate
@@ -77,16 +97,15 @@ def shown(value: Any, decimals: int = 2, signed: bool = False) -> str:
     return f"{round(value, decimals) + 0:{sign}.{decimals}f}{star}"
 
 
-def _plain(value: Any, decimals: int) -> Any:
+def _plain(decimals: int, value: Any) -> Any:
     if isinstance(value, float):
         return round(float(value), decimals) + 0 if math.isfinite(value) else None
     return value
 
 
-def _cell(value: Any, decimals: int) -> Any:
+def _cell(decimals: int, value: Any) -> Any:
     if isinstance(value, bool):
-        return str(value).lower()
-    if not isinstance(value, float):
-        return value
-    # A Decimal keeps its trailing zeros, and is not taken for text that needs guarding.
-    return None if math.isnan(value) else value if math.isinf(value) else Decimal(shown(float(value), decimals))
+        return _Written(str(value).lower())
+    if isinstance(value, float) and not math.isinf(value):
+        return None if math.isnan(value) else _Written(f"{value:z.{decimals}f}")
+    return _Written(guarded(value)) if type(value) is str else value

@@ -2,39 +2,56 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from texbench.errors import listing
 from texbench.experiment.result import Result
 from texbench.experiment.study import Study
 from texbench.experiment.verify import Mismatch
-from texbench.report import displays, sentences
+from texbench.report import displays, notes, sentences
+from texbench.report.flags import flags
 from texbench.report.supplement import Supplement
 from texbench.report.table import Display, shown
+from texbench.validation.settings import Setting
 
 _WIDTH = 100
 _MOST_PATIENTS_LISTED = 200
 
 
 def run_text(result: Result, supplements: Sequence[Supplement]) -> str:
-    main = [estimate for setting in result.main_settings for estimate in result.under(setting)]
-    tables = [
-        displays.cohort_counts(result.cohort, result.findings),
-        *(display for supplement in supplements for display in supplement.displays),
-        displays.estimates(result),
-        *displays.sweeps(result),
-        *(table for setting in result.main_settings for table in displays.per_class(result, setting)),
-        *(displays.confusion(result, estimate) for estimate in main if len(result.cohort.classes) > 2),
-        *displays.controls(result),
-    ]
-    parts = [f"== {result.config.name} ==", *(labelled(table, result.simulated).text() for table in tables)]
-    for setting in (setting for setting in result.sound_settings if setting in result.listed_settings):
-        verdicts = (sentences.verdict(result, estimate) for estimate in result.sound_under(setting))
-        parts.append(f"{sentences.scope(result, setting)}:\n{_items(verdicts)}")
-    notes = [*sentences.cautions(result), *sentences.advice(result), *[sentences.SIMULATED] * result.simulated]
-    parts += [_items(notes), _items(sentences.flags(result), "FLAG: ")]
+    """Tables come first and flags last, so that the answer is what stays on the screen."""
+    tables = [display for supplement in supplements for display in supplement.displays]
+    if any(estimate.optimistic for estimate in result.estimates):
+        tables.append(displays.estimates(result))
+    tables += displays.sweeps(result)
+    parts = [f"== {result.config.name}{' [simulated data]' if result.simulated else ''} =="]
+    parts += [labelled(table, result.simulated).text() for table in tables]
+    for setting in dict.fromkeys([*result.main_settings, *result.listed_settings]):
+        if result.sound_under(setting):
+            parts.append(f"{sentences.scope(result, setting)}:\n{_items(_answers(result, setting))}")
+    parts += [_items(_remarks(result)), _items(flags(result), "FLAG: ")]
     return "\n\n".join(filter(None, parts))
+
+
+def _answers(result: Result, setting: Setting) -> Iterator[str]:
+    for estimate in result.sound_under(setting):
+        wants_point = len(result.methods) == 1 or result.config.decision.target
+        point = sentences.operating_point(result, estimate) if wants_point else ""
+        yield f"{sentences.verdict(result, estimate)} {point}"
+
+
+def _remarks(result: Result) -> Iterator[str]:
+    """The page has the same of every setting; here the first stands for them."""
+    first = result.main_settings[0]
+    yield from notes.cautions(result)
+    if len(result.methods) == 1:
+        yield from notes.predictive_values(result.under(first)[0])
+        yield from notes.against_colour(result, first)
+    yield from notes.patients_needed(result, first)
+    yield from notes.advice(result)
+    if result.simulated:
+        yield sentences.SIMULATED
 
 
 def study_text(study: Study) -> str:
@@ -50,7 +67,7 @@ def study_text(study: Study) -> str:
         ]
         for setting in settings
     ]
-    by_patient = Counter((sample.split, sample.patient, sample.label) for sample in cohort.rows)
+    by_patient = Counter((row.split, row.patient, row.label) for row in cohort.rows)
     patients = [
         f"{patient} ({split}, {label}) {count}" for (split, patient, label), count in sorted(by_patient.items())
     ]
@@ -87,4 +104,5 @@ def labelled(display: Display, simulated: bool) -> Display:
 
 
 def _items(texts: Iterable[str], bullet: str = "- ") -> str:
-    return "\n".join(textwrap.fill(text, _WIDTH, initial_indent=bullet, subsequent_indent="  ") for text in texts)
+    wrapper = textwrap.TextWrapper(_WIDTH, bullet, "  ", break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, texts))

@@ -3,34 +3,14 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 import matplotlib
 from matplotlib import font_manager
 
+from texbench.report.figures.chart import Lettering
+
 #: It has a glyph for every character, and each is a box.
 _PLACEHOLDER_FAMILY = "Last Resort"
-
-
-@dataclass(frozen=True)
-class Lettering:
-    #: For Matplotlib's `font.family`: its usual font, and then the fallbacks.
-    families: list[str]
-    #: By the text that they stand for.
-    stand_ins: dict[str, str]
-
-    def shown(self, text: str) -> str:
-        return self.stand_ins.get(text, text)
-
-    @property
-    def key(self) -> str:
-        """A sentence for the page, or nothing if every text can be drawn.
-
-        >>> Lettering([], {"良性": "class 1"}).key
-        'No installed font can draw some names. In the figures, class 1 is 良性.'
-        """
-        meanings = "; ".join(f"{stand_in} is {text}" for text, stand_in in self.stand_ins.items())
-        return f"No installed font can draw some names. In the figures, {meanings}." if meanings else ""
 
 
 def choose_lettering(texts: Mapping[str, Sequence[str]]) -> Lettering:
