@@ -27,22 +27,22 @@ def test_the_page_needs_nothing_else_and_keeps_labels_as_text(tmp_path):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address)
         assert [url for url in requests if not url.startswith("data:")] == [address]
-        assert (
-            page.locator("b, i, u").count() == 0
-            and "<b>" in page.inner_text("body")
-            and '"><u>' in page.inner_text("body")
-        )
+        assert page.locator("b, i, u, script").count() == 0 and "<b>" in page.inner_text("body")
+        assert '"><u>' in page.text_content("body") and '"><u>' not in page.inner_text("body")
         assert page.evaluate("document.images.length > 2 && [...document.images].every(image => image.naturalWidth)")
         assert page.evaluate("document.documentElement.scrollWidth") == 360
+        page.set_viewport_size({"width": 1280, "height": 800})
+        assert page.evaluate("document.querySelector('.answers').getBoundingClientRect().bottom") < 800
+        assert page.evaluate("[...document.querySelectorAll('nav a')].every(link => document.querySelector(link.hash))")
+        page.emulate_media(media="print")
+        assert '"><u>' in page.inner_text("body")
 
 
 def test_the_page_leads_with_every_sound_estimate_and_no_optimistic_one(study):
     protocols = [{"type": kind, "mode": ["outer", "inner"]} for kind in ("loocv", "lopo")]
-    lead, rest = page_of(study, operators=["rank", "lbp"], protocols=protocols, statistics={}).split(
-        "How the protocol changes"
-    )
+    lead, rest = page_of(study, operators=["rank", "lbp"], protocols=protocols, statistics={}).split("<nav")
     assert lead.index("rank has a balanced accuracy") < lead.index("lbp has a balanced accuracy")
-    assert lead.count("95% interval") == 2 and "LOOCV" not in lead and "Report them all" in lead
+    assert lead.count("95% interval") == 2 and "LOOCV" not in lead and "Report them all" in rest
     assert "Patient leakage" in rest and "Selection overfit" in rest and "leave-one-patient-out" in rest
 
 

@@ -75,13 +75,14 @@ def test_the_files_agree_with_each_other(study):
 def test_more_classes_get_rates_and_curves_of_their_own(tmp_path):
     study = Study(tmp_path, patients=18, classes=("a", "b", "c"))
     del study.dataset["positive"]
-    output = cli(
+    cli(
         "run",
         study.save(statistics={}, classifier=["knn", "svm"], protocols={"type": "kfold", "folds": 3}),
         "--out",
         "out",
-    ).stdout
-    assert "Confusion matrix of lbp + svm" in output and "Each class against the rest" in output
+    )
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert "Confusion matrix of lbp + svm" in page and "Each class against the rest" in page
     assert [row["label"] for row in read_rows("out/classes.csv") if row["auc_low"]] == list("abcabc")
     assert {row["label"] for row in read_rows("out/roc.csv")} == set("abc")
     assert sum(int(row["images"]) for row in read_rows("out/confusion.csv")) == 2 * 36

@@ -8,7 +8,7 @@ from texbench.experiment.estimate import WANTED_REACH, Estimate
 from texbench.experiment.result import Result
 from texbench.metrics import Measure
 from texbench.report.flags import MOST_UNFAMILIAR, used_whole
-from texbench.report.sentences import capitalised, marked, prevalence_text, rate_words, weight_shares
+from texbench.report.sentences import capitalised, marked, prevalence_text, rate_words, weight_shares, where
 from texbench.validation.decision import TOLERANCE
 from texbench.validation.settings import Setting
 
@@ -35,10 +35,11 @@ def cautions(result: Result) -> Iterator[str]:
         )
     for setting in result.sound_settings:
         if setting in result.listed_settings and (reason := result.sound_under(setting)[0].no_interval):
-            yield f"{capitalised(setting.scope)}, there are {reason}."
+            yield f"{capitalised(where(result, setting))}, there are {reason}."
     if mixed := [setting for setting in result.main_settings if result.under(setting)[0].rounds[0].cases is None]:
+        scopes = " or ".join(where(result, setting) for setting in mixed)
         yield (
-            f"There are no rates by patient {' or '.join(setting.scope for setting in mixed)}: some patients have "
+            f"There are no rates by patient {scopes}: some patients have "
             "images of several classes, and grouping those by class would give the labels away. If each eye, lesion or "
             "slide has one diagnosis, name that column with `columns: {case: NAME}`."
         )
@@ -56,29 +57,21 @@ def cautions(result: Result) -> Iterator[str]:
 def setting_notes(result: Result, setting: Setting) -> Iterator[str]:
     """Further findings on one set of rows."""
     estimates = result.under(setting)
-    # With several methods, the tables say these things in less room.
+    # With several methods, a table says this in less room.
     if len(estimates) == 1:
-        yield from predictive_values(estimates[0])
-        yield from _by_patient(estimates[0])
+        yield from predictive_values(result, estimates[0])
     yield from against_colour(result, setting)
     unfamiliar = result.unfamiliar.get(setting.test_set or "")
     if unfamiliar is not None and 0 < unfamiliar.mean() <= MOST_UNFAMILIAR:
-        yield f"Unlike the training images: {unfamiliar.sum():,} of the {len(unfamiliar):,} {setting.scope}."
+        yield f"Unlike the training images: {unfamiliar.sum():,} of the {len(unfamiliar):,} {where(result, setting)}."
 
 
-def predictive_values(estimate: Estimate) -> Iterator[str]:
+def predictive_values(result: Result, estimate: Estimate) -> Iterator[str]:
     known = [rate for rate in ("ppv", "npv") if not math.isnan(estimate.measures[Measure(rate)])]
     if known:
         values = joined(f"{rate.upper()} is {rate_words(estimate, Measure(rate))}" for rate in known)
-        yield f"{marked(f'At {prevalence_text(estimate)}, {values} {estimate.setting.scope}', estimate)}."
-
-
-def _by_patient(estimate: Estimate) -> Iterator[str]:
-    if (cases := estimate.rounds[0].cases) and len(cases.labels) < len(estimate.rows):
-        accuracy, auc = (rate_words(estimate, Measure(rate, "patient")) for rate in ("balanced_accuracy", "auc"))
-        unit = "patient" if len(cases.labels) == estimate.patients else "case"
-        rates = f"the balanced accuracy is {accuracy} and the AUC {auc} {estimate.setting.scope}"
-        yield f"With one answer for each {unit}, {marked(rates, estimate)}."
+        claim = f"At {prevalence_text(estimate)}, {values} {where(result, estimate.setting)}"
+        yield f"{marked(claim, estimate)}."
 
 
 def against_colour(result: Result, setting: Setting) -> Iterator[str]:
@@ -87,11 +80,11 @@ def against_colour(result: Result, setting: Setting) -> Iterator[str]:
         return
     readings = []
     for gap in gaps:
-        reading = "within chance" if gap.p_holm > 0.05 else "better" if gap.value > 0 else "worse"
-        difference = f"{gap.value:+z.2f} ({gap.low:+z.2f} to {gap.high:+z.2f})"
-        readings.append(f"{result.method_title(gap.estimate)} is {reading} at {difference}")
+        reading = "is not clearly apart from" if gap.p_holm > 0.05 else "beats" if gap.value > 0 else "is below"
+        difference = f"{gap.value:+z.2f}, 95% interval {gap.low:+z.2f} to {gap.high:+z.2f}"
+        readings.append(f"{result.method_title(gap.estimate)} {reading} it ({difference})")
     colour = result.controls_under[setting][0]
-    yield f"Against mean {_colour(result)} alone (AUC {colour.auc:.2f}) {setting.scope}, {joined(readings)}."
+    yield f"Mean {_colour(result)} alone has an AUC of {colour.auc:.2f} {where(result, setting)}; {joined(readings)}."
 
 
 def patients_needed(result: Result, setting: Setting) -> Iterator[str]:
@@ -99,13 +92,14 @@ def patients_needed(result: Result, setting: Setting) -> Iterator[str]:
     if not (needed := [count for estimate in estimates if (count := estimate.patients_needed())]):
         return
     patients, reach = estimates[0].patients, f"{100 * WANTED_REACH:g} points either way"
+    scope = where(result, setting)
     if max(needed) <= patients:
-        yield f"The {patients:,} patients {setting.scope} give the balanced accuracy an interval within {reach}."
+        yield f"The {patients:,} patients {scope} give the balanced accuracy an interval within {reach}."
         return
     # Two digits are more than such a guess can promise.
     counts = dict.fromkeys(f"{max(int(float(f'{count:.2g}')), patients + 1):,}" for count in (min(needed), max(needed)))
     yield (
-        f"An interval of {reach} on the balanced accuracy {setting.scope} would take about {' to '.join(counts)} "
+        f"An interval of {reach} on the balanced accuracy {scope} would take about {' to '.join(counts)} "
         f"patients, not {patients:,}, if the rate, the mix of classes and the images a patient stay the same."
     )
 
@@ -126,8 +120,8 @@ def _behind_colour(result: Result) -> Iterator[str]:
         behind = [estimate for estimate in result.under(setting) if estimate.rates["auc"] <= colour.auc]
         if behind:
             yield (
-                f"Mean {_colour(result)} alone has an AUC of {colour.auc:.2f} {setting.scope}, "
-                f"which {listing(map(result.method_title, behind))} did not beat."
+                f"Mean {_colour(result)} alone has an AUC of {colour.auc:.2f} {where(result, setting)}, "
+                f"which {joined(map(result.method_title, behind))} did not beat."
             )
 
 
@@ -139,10 +133,13 @@ def _colour_does_the_work(result: Result) -> Iterator[str]:
         colours = [name for name in members if name.rpartition("/")[2] in histograms]
         if not colours or estimate.rates["auc"] < _LEAST_USEFUL_AUC:
             continue
-        weight, auc = sum(weight_shares(estimate)[name] for name in colours), max(members[name]["auc"] for name in colours)
+        weight, auc = (
+            sum(weight_shares(estimate)[name] for name in colours),
+            max(members[name]["auc"] for name in colours),
+        )
         leads = auc == max(rates["auc"] for rates in members.values())
         if weight >= _COLOUR_WEIGHT or (leads and auc >= estimate.rates["auc"] - _COLOUR_SHORTFALL):
-            evidence = f"{weight:.0%} of the weight and an AUC of {auc:.2f} alone {estimate.setting.scope}"
+            evidence = f"{weight:.0%} of the weight and an AUC of {auc:.2f} alone {where(result, estimate.setting)}"
             found.setdefault(result.method_title(estimate), []).append(marked(evidence, estimate))
     for method, evidences in found.items():
         yield (
@@ -161,16 +158,17 @@ def _missed_target(result: Result, setting: Setting) -> Iterator[str]:
         if estimate.rates[rate] < wanted - TOLERANCE
     ]
     if short:
-        yield f"The target {rate} of {100 * wanted:g}% was missed {setting.scope}: {listing(short)}."
+        yield f"The target {rate} of {100 * wanted:g}% was missed {where(result, setting)}: {listing(short)}."
 
 
 def _below_chance(result: Result, setting: Setting) -> Iterator[str]:
     low = [result.method_title(estimate) for estimate in result.sound_under(setting) if _is_far_below(estimate)]
+    scope = where(result, setting)
     if low and setting.is_test:
-        yield f"{listing(low)} scored far below chance {setting.scope}. Check that its labels mean the same there."
+        yield f"{joined(low)} scored far below chance {scope}. Check that its labels mean the same there."
     elif low:
         yield (
-            f"{listing(low)} scored far below chance {setting.scope}. That is no inverted signal, and must not be "
+            f"{joined(low)} scored far below chance {scope}. That is no inverted signal, and must not be "
             "flipped: with nothing to learn, each fold can lean away from the class that it holds out."
         )
 

@@ -118,6 +118,12 @@ def left_out(result: Result) -> dict[str, list[ManifestRow]]:
     return {_LEFT_OUT.get(reason, f"for {reason}"): rows for reason, rows in found if rows}
 
 
+def where(result: Result, setting: Setting) -> str:
+    """Which rows a claim is about. The only cross-validation of a run needs no title."""
+    validations = [other for other in result.settings if not other.is_test]
+    return "in cross-validation" if validations == [setting] else setting.scope
+
+
 def counted_rows(setting: Setting) -> str:
     """What a confusion matrix counts."""
     return f"images {setting.scope}" + (f", over {setting.repeats} repeats" if setting.repeats > 1 else "")

@@ -46,7 +46,7 @@ def _remarks(result: Result) -> Iterator[str]:
     first = result.main_settings[0]
     yield from notes.cautions(result)
     if len(result.methods) == 1:
-        yield from notes.predictive_values(result.under(first)[0])
+        yield from notes.predictive_values(result, result.under(first)[0])
         yield from notes.against_colour(result, first)
     yield from notes.patients_needed(result, first)
     yield from notes.advice(result)

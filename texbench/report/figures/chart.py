@@ -90,7 +90,7 @@ class Chart:
 
 @dataclass(frozen=True)
 class Lettering:
-    #: For Matplotlib's `font.family`: its usual font, and then the fallbacks. Empty for the usual one alone.
+    #: For Matplotlib's `font.family`: its usual font, and then the fallbacks. Empty where ASCII is enough.
     families: list[str] = field(default_factory=list)
     #: By the text that they stand for.
     stand_ins: dict[str, str] = field(default_factory=dict)
@@ -144,7 +144,7 @@ def dot_look(colour: str, fill: str | None = None) -> dict[str, Any]:
 
 
 def wrapped(text: str, inches: float) -> list[str]:
-    return textwrap.wrap(text, int(inches * _LETTERS_AN_INCH))
+    return [line for part in text.splitlines() for line in textwrap.wrap(part, int(inches * _LETTERS_AN_INCH))]
 
 
 def inches_for(text: str) -> float:

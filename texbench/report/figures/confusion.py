@@ -27,7 +27,7 @@ def confusion_chart(result: Result, lettering: Lettering) -> Chart:
     cell, longest = 0.62 if len(names) <= 3 else 0.4, max(map(inches_for, names))
     side, margin, slanted = cell * len(names), longest + 0.45, longest > cell
     below = 0.3 + (0.72 * longest + 0.05 if slanted else LINE_HEIGHT)
-    pitch = max(margin + side + 0.15, 2.25)
+    pitch = max(margin + side + 0.1, 2.25)
     columns = min(len(result.methods), max(int(PAGE_WIDTH / pitch), 1))
     chart = Chart(max(columns * pitch, PAGE_WIDTH / 2))
     for setting in result.main_settings:

@@ -14,6 +14,7 @@ from texbench.report.sentences import capitalised, marked, prevalence_text
 
 Plot = tuple[Look, list[Line]]
 _PITCH, _SIDE = PAGE_WIDTH / 3, 1.55
+_BINS_A_CLASS = 10
 _EVERYONE = {"color": QUIET, "linewidth": 0.8, "linestyle": "--"}
 
 
@@ -59,7 +60,8 @@ def _calibration(estimates: dict[int, Estimate]) -> Plot:
     lines = [DIAGONAL]
     for index, estimate in estimates.items():
         events, chances = estimate.outcomes.forecasts(estimate.positive)
-        predicted, observed, _ = zip(*calibration_bins(events.ravel(), chances.ravel()), strict=True)
+        bins = calibration_bins(events.ravel(), chances.ravel(), _BINS_A_CLASS * events.shape[1])
+        predicted, observed, _ = zip(*bins, strict=True)
         lines.append(Line(predicted, observed, {**series_look(index), "marker": ".", "clip_on": False}))
     return {**UNIT_SQUARE, "xlabel": "Predicted probability", "ylabel": "Observed share, as scored"}, lines
 

@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D
 
 from texbench.report.figures.chart import INK, LINE_HEIGHT, Album, Box, Chart, Drawing, Panel
+from texbench.report.figures.small_font import small_family
 
 _DPI = 200
 _STYLE: Any = {
@@ -31,8 +32,7 @@ _STYLE: Any = {
 
 
 def draw_album(album: Album) -> dict[str, Drawing]:
-    fonts = {"font.family": album.lettering.families} if album.lettering.families else {}
-    with matplotlib.rc_context(_STYLE | fonts):
+    with matplotlib.rc_context({**_STYLE, "font.family": album.lettering.families or [small_family()]}):
         return {name: _drawing(chart, album.simulated) for name, chart in album.charts.items()}
 
 
