@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from texbench.data.findings import ORIGIN_COLUMN
+from texbench.images.regions import PATCH_COLUMNS
 from texbench.outputs import Kind, array_names, csv_header
 
 #: The order counts: `label` after the scores is a column that the user has added.
@@ -38,7 +39,7 @@ def _is_model(file: Path) -> bool:
 
 def _is_feature_archive(file: Path) -> bool:
     names = array_names(file)
-    return len(names) > 1 and {name for name in names if "/" not in name} == {"path"}
+    return len(names) > 1 and {name for name in names if "/" not in name} in ({"path"}, {"path", *PATCH_COLUMNS})
 
 
 PREDICTIONS = Kind("a file of predictions as `texbench predict` writes it", _is_predictions)
@@ -53,6 +54,8 @@ def feature_table(operators: Iterable[str]) -> Kind:
     def recognises(file: Path) -> bool:
         header = csv_header(file)
         about, features = header[: len(_BEFORE_FEATURES)], header[len(_BEFORE_FEATURES) :]
+        if features[: len(PATCH_COLUMNS)] == PATCH_COLUMNS:
+            features = features[len(PATCH_COLUMNS) :]
         if about != _BEFORE_FEATURES or not features:
             return False
         return all(name.startswith(prefixes) or _HISTOGRAM_BIN.fullmatch(name) for name in features)

@@ -65,13 +65,18 @@ def image_problems(
     for row, image in zip(rows, images, strict=True):
         if image.depth != usual:
             yield f"{_named(row)} has {image.depth} bits, but {others} have {usual}. Export all at one depth."
-        if image.side < support:
-            resized = image.side != min(image.width, image.height)
-            fix = "Raise `resize`" if resized else f"Leave such images out with `min_size: {support}` under `dataset`"
+        if image.side < support and not image.layout.patch_size:
             yield (
                 f"{_named(row)} is {image.side} pixels on its shorter side, and operator {widest} needs {support}. "
-                + ("Leave it out." if fitted_depth else f"{fix}, or use smaller `scales`.")
+                + ("Leave it out." if fitted_depth else f"{_enlarging_fix(image, support)}, or use smaller `scales`.")
             )
+    if operators and images and (size := images[0].layout.patch_size):
+        if size < support:
+            yield (
+                f"`patches` have {size} pixels a side, and operator {widest} needs {support}. "
+                "Raise their `size`, or use smaller `scales`."
+            )
+        yield from _no_patch_problems(rows, images, size, fitted=bool(fitted_depth))
     yield from _colour_problems(rows, images, operators, fitted=bool(fitted_depth))
 
 
@@ -141,9 +146,35 @@ def surround_warnings(rows: Sequence[ManifestRow], images: Sequence[ImageInfo]) 
 
 def training_of(images: Sequence[ImageInfo], config: Config) -> Training:
     channels = ("gray",) if all(image.neutral for image in images) else COLOURS
-    return Training(
-        images[0].depth, channels, [image.moments for image in images], config.seed, min(image.side for image in images)
-    )
+    # Constants and scales suit what operators are given.
+    moments = [part for image in images for part in image.patch_moments or [image.moments]]
+    side = min(image.layout.patch_size or image.side for image in images)
+    return Training(images[0].depth, channels, moments, config.seed, side)
+
+
+def _enlarging_fix(image: ImageInfo, side: int) -> str:
+    """For an image whose shorter side is below this."""
+    crop, stored = image.layout.crop, min(image.width, image.height)
+    if image.side != min(crop.height, crop.width):
+        return "Raise `resize`"
+    if image.side < stored and stored >= side:
+        return "Raise `crop`"
+    return f"Leave such images out with `min_size: {math.ceil(side * stored / image.side)}` under `dataset`"
+
+
+def _no_patch_problems(
+    rows: Sequence[ManifestRow], images: Sequence[ImageInfo], size: int, fitted: bool
+) -> Iterator[str]:
+    without = [(row, image) for row, image in zip(rows, images, strict=True) if not image.layout.patches]
+    if small := [(row, image) for row, image in without if image.side < size]:
+        image = small[0][1]
+        cause = f"too small for a patch of {size} pixels, with {image.side} on its shorter side"
+        fix = "Leave such images out" if fitted else f"{_enlarging_fix(image, size)}, or lower the `size` of `patches`"
+        yield f"{_all_are([row for row, _ in small], cause)}. {fix}."
+    if narrow := [row for row, image in without if image.side >= size]:
+        cause = f"masked so narrowly that no patch of {size} pixels lies wholly inside"
+        fix = "Widen the masks" if fitted else "Lower the `size` of `patches`, enlarge the images with `resize`"
+        yield f"{_all_are(narrow, cause)}. {fix}, or remove the rows."
 
 
 def _colour_problems(
@@ -221,7 +252,8 @@ def _ranged(operators: Sequence[Operator]) -> list[RangedOperator]:
 
 
 def _spacing(image: ImageInfo) -> float | None:
-    return image.header.spacing and image.header.spacing * min(image.width, image.height) / image.side
+    crop = image.layout.crop
+    return image.header.spacing and image.header.spacing * min(crop.height, crop.width) / image.side
 
 
 def _beyond(rows: Sequence[ManifestRow], numbers: Sequence[float | None], usual: tuple[float, float]) -> str:

@@ -1,4 +1,4 @@
-"""Features in memory: named blocks of counts or of real numbers, with a row for each image."""
+"""Features in memory: named blocks of counts or of real numbers, with a row for each image or patch."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -56,7 +56,7 @@ class Block:
 
     @staticmethod
     def pack(row: Array) -> bytes:
-        """All of an operator's values for one image, for the cache."""
+        """All of an operator's values for one row, for the cache."""
         raise NotImplementedError
 
     @staticmethod
@@ -152,10 +152,14 @@ class Reals(Block):
 
 @dataclass(frozen=True)
 class Features:
+    """Its length, `take` and `empty_rows` count images, even where its blocks have a row for each patch."""
+
     blocks: Mapping[str, Block]
+    #: With patches, how many rows each image has. They follow one another.
+    patch_counts: Array | None = None
 
     def __len__(self) -> int:
-        return self[0].values.shape[0]
+        return self[0].values.shape[0] if self.patch_counts is None else len(self.patch_counts)
 
     def __getitem__(self, position: int) -> Block:
         return self.blocks[self.names[position]]
@@ -168,15 +172,47 @@ class Features:
     def all_counts(self) -> bool:
         return all(block.is_counts for block in self.blocks.values())
 
+    @property
+    def row_counts(self) -> Array:
+        return np.ones(len(self), np.int64) if self.patch_counts is None else self.patch_counts
+
     def take(self, rows: Array | slice) -> "Features":
-        return Features({name: block.take(rows) for name, block in self.blocks.items()})
+        if self.patch_counts is None:
+            return Features({name: block.take(rows) for name, block in self.blocks.items()})
+        return Features(self.by_patch().take(patch_rows(self.patch_counts, rows)).blocks, self.patch_counts[rows])
 
     def only(self, names: Sequence[str]) -> "Features":
-        return Features({name: self.blocks[name] for name in names})
+        return Features({name: self.blocks[name] for name in names}, self.patch_counts)
+
+    def by_patch(self) -> "Features":
+        """As if each patch were an image."""
+        return Features(self.blocks)
+
+    def for_patches(self, counts: Array) -> "Features":
+        """With so many rows for each image. Where it has only the image's own row, each patch gets that."""
+        if self.patch_counts is not None:
+            return self
+        return Features(self.take(np.arange(len(self)).repeat(counts)).blocks, counts)
+
+    def first_patches(self) -> "Features":
+        counts = self.row_counts
+        return Features(self.by_patch().take(counts.cumsum() - counts).blocks, np.ones_like(counts))
 
     def empty_rows(self) -> list[int]:
-        """Rows with a block in which nothing was counted."""
-        return np.flatnonzero(np.any([block.empty_rows() for block in self.blocks.values()], axis=0)).tolist()
+        """Images with a block in which nothing was counted."""
+        is_empty = np.any([block.empty_rows() for block in self.blocks.values()], axis=0)
+        return np.unique(np.arange(len(self)).repeat(self.row_counts)[is_empty]).tolist()
+
+
+def patch_rows(counts: Array, images: Array | slice) -> Array:
+    """The rows of some images' patches, given how many each image has.
+
+    >>> patch_rows(np.array([2, 1, 3]), np.array([2, 0])).tolist()
+    [3, 4, 5, 0, 1]
+    """
+    taken = counts[images]
+    shifts = counts.cumsum()[images] - taken.cumsum()
+    return np.arange(taken.sum()) + shifts.repeat(taken)
 
 
 def shares(*blocks: Block) -> Iterator[list[Array]]:

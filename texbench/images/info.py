@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from texbench.arrays import Array
 from texbench.images.decoded import Header
 from texbench.images.picture import Channel, Moments, Picture
+from texbench.images.regions import Layout
 from texbench.images.scale import PLAIN, Scale
 
 
@@ -27,13 +28,24 @@ class ImageInfo:
     #: Whether the channels are equal everywhere, and whether all pixels are.
     neutral: bool
     blank: bool
-    #: The shorter side after resizing.
-    side: int
+    layout: Layout
     #: Whether any part lies outside the mask or, with no mask, in a dark surround.
     background: bool
     #: Whether a surround was found around a field of view.
     surround: bool
+    #: Of the prepared picture, and of each of its patches.
     moments: dict[Channel, Moments]
+    patch_moments: tuple[dict[Channel, Moments], ...]
+
+    @property
+    def side(self) -> int:
+        """The shorter side, after cropping and resizing."""
+        return min(self.layout.shape)
+
+    @property
+    def feature_rows(self) -> int:
+        """How many pictures an operator is given: its patches, or else itself."""
+        return len(self.layout.patches) if self.layout.patch_size else 1
 
     @property
     def scale(self) -> Scale:
@@ -52,7 +64,7 @@ def _codec() -> TypeAdapter[ImageInfo]:
     return TypeAdapter(ImageInfo)
 
 
-def describe(header: Header, original: Picture, picture: Picture, surround: bool) -> ImageInfo:
+def describe(header: Header, original: Picture, picture: Picture, layout: Layout, surround: bool) -> ImageInfo:
     """From the image as stored, and as operators see it."""
     planes = original.planes
     neutral = all(np.array_equal(planes[0, :1], other[:1]) and np.array_equal(planes[0], other) for other in planes[1:])
@@ -70,11 +82,16 @@ def describe(header: Header, original: Picture, picture: Picture, surround: bool
         stored_grey=len(planes) == 1,
         neutral=neutral,
         blank=not np.ptp(planes[:, 0], axis=1).any() and not np.ptp(planes, axis=(1, 2)).any(),
-        side=min(picture.shape),
-        background=picture.background is not None,
+        layout=layout,
+        background=(picture.uncropped or picture).background is not None,
         surround=surround,
-        moments={channel: picture.moments(channel) for channel in picture.channels},
+        moments=_moments(picture),
+        patch_moments=tuple(_moments(picture.patch(box)) for box in layout.patches),
     )
+
+
+def _moments(picture: Picture) -> dict[Channel, Moments]:
+    return {channel: picture.moments(channel) for channel in picture.channels}
 
 
 def _digest(array: Array, before: str = "") -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from texbench.arrays import Array
 from texbench.images.decoded import Decoded
+from texbench.images.regions import Box
 from texbench.images.scale import PLAIN, Scale
 from texbench.jit import kernel
 
@@ -18,7 +19,7 @@ Channel = Literal["red", "green", "blue", "gray"]
 COLOURS: tuple[Channel, ...] = ("red", "green", "blue")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Moments:
     """Exact statistics of one channel's levels, inside the mask. The properties are in values."""
 
@@ -52,6 +53,8 @@ class Picture:
         self.scale = scale
         #: What lies outside the tissue, if anything does: only the `background` control looks there.
         self.background: Array | None = None
+        #: After a crop, the grey image with its background: that control sees what it would without the crop.
+        self.uncropped: Picture | None = None
         self._moments: dict[Channel, Moments] = {}
 
     @classmethod
@@ -75,6 +78,16 @@ class Picture:
     def with_pixels(self, planes: Array, mask: Array | None) -> "Picture":
         """Another size or part of the same image."""
         return Picture(planes, mask, self.scale)
+
+    def cut(self, box: Box) -> "Picture":
+        rows, columns = box.slices
+        mask = None if self.mask is None else self.mask[rows, columns].copy()
+        return self.with_pixels(self.planes[:, rows, columns].copy(), mask)
+
+    def patch(self, box: Box) -> "Picture":
+        """A part that lies wholly inside the mask, and so needs none."""
+        rows, columns = box.slices
+        return self.with_pixels(self.planes[:, rows, columns].copy(), None)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -102,7 +115,7 @@ class Picture:
             self._moments[channel] = Moments(*sums, self.scale)
         return self._moments[channel]
 
-    @cached_property
+    @property
     def _inside(self) -> Array:
         return np.ones(self.planes[0].size, np.uint8) if self.mask is None else self.mask.ravel()
 

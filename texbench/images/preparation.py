@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from texbench.arrays import Array
 from texbench.errors import UserError
 from texbench.images.decoded import Decoded, check_extent
@@ -9,8 +11,10 @@ from texbench.images.field_of_view import field_and_surround
 from texbench.images.first_rules import first_regions
 from texbench.images.info import ImageInfo, describe
 from texbench.images.picture import Picture
-from texbench.images.regions import Patches
+from texbench.images.regions import Box, Layout, Patches, central_box, patch_corners
 from texbench.images.resizing import resized_mask, resized_planes
+
+MOST_PATCHES = 10_000
 
 
 @dataclass(frozen=True)
@@ -23,32 +27,58 @@ class Preparation:
     patches: Patches | None = None
 
     def apply(self, decoded: Decoded, name: str) -> tuple[Picture, ImageInfo]:
+        """The picture, not yet cut into patches: its `layout` says where they are."""
         original = Picture.of_decoded(decoded)
         steps = self._by_first_rules if self.first_rules else self._by_current_rules
-        picture, surround = steps(original, self._shape(original, name))
-        _check_mask(original, picture, name)
+        masked, picture, surround = steps(original, self._shape(original.shape, name))
         picture.background = surround if decoded.mask is None else _outside_mask(picture)
-        return picture, describe(decoded.header, original, picture, surround is not None)
+        crop = central_box(original.shape, self.crop or 1)
+        if (crop.height, crop.width) != original.shape:
+            picture = self._cropped(masked, crop, picture, name)
+        _check_mask(masked, crop, picture, name)
+        return picture, describe(
+            decoded.header, original, picture, self._layout(picture, crop, name), surround is not None
+        )
 
-    def _by_current_rules(self, picture: Picture, shape: tuple[int, int]) -> tuple[Picture, Array | None]:
+    def _by_current_rules(self, picture: Picture, shape: tuple[int, int]) -> tuple[Picture, Picture, Array | None]:
+        """The picture in its mask, as stored and resized; and its surround, resized."""
         if not self.fov:
-            picture = _resized(picture, shape)
-            return picture, _surround(picture) if picture.mask is None else None
+            resized = _resized(picture, shape)
+            return picture, resized, _surround(resized) if resized.mask is None else None
         # The field comes first: resizing would blend the surround into its rim.
         picture, surround = _within_field(picture)
-        return _resized(picture, shape), None if surround is None else resized_mask(surround, shape)
+        return picture, _resized(picture, shape), None if surround is None else resized_mask(surround, shape)
 
-    def _by_first_rules(self, picture: Picture, shape: tuple[int, int]) -> tuple[Picture, Array | None]:
+    def _by_first_rules(self, picture: Picture, shape: tuple[int, int]) -> tuple[Picture, Picture, Array | None]:
         planes = resized_planes(picture.planes, shape)
         mask, surround = first_regions(planes, picture.mask, self.fov)
-        return picture.with_pixels(planes, mask), surround
+        return picture, picture.with_pixels(planes, mask), surround
 
-    def _shape(self, picture: Picture, name: str) -> tuple[int, int]:
+    def _cropped(self, masked: Picture, crop: Box, uncropped: Picture, name: str) -> Picture:
+        picture = _resized(masked.cut(crop), self._shape((crop.height, crop.width), name))
+        if uncropped.background is not None:
+            picture.uncropped = uncropped.with_pixels(uncropped.plane("gray")[None], None)
+            picture.uncropped.background = uncropped.background
+        return picture
+
+    def _shape(self, shape: tuple[int, int], name: str) -> tuple[int, int]:
         if self.resize is None:
-            return picture.shape
-        height, width = (round(extent * self.resize / min(picture.shape)) for extent in picture.shape)
+            return shape
+        height, width = (round(extent * self.resize / min(shape)) for extent in shape)
         check_extent(f"{name}, resized", width, height)
         return height, width
+
+    def _layout(self, picture: Picture, crop: Box, name: str) -> Layout:
+        if self.patches is None:
+            return Layout(crop, picture.shape)
+        mask, size = np.ones(picture.shape, np.uint8) if picture.mask is None else picture.mask, self.patches.size
+        corners = patch_corners(mask, self.patches)
+        if len(corners) > MOST_PATCHES:
+            raise UserError(
+                f"{name}: its {len(corners):,} patches are past the limit of {MOST_PATCHES:,} an image. "
+                "Raise the `size` or the `stride` of `patches`, or set a smaller `resize`."
+            )
+        return Layout(crop, picture.shape, size, tuple(Box(top, left, size, size) for top, left in corners.tolist()))
 
 
 def _within_field(picture: Picture) -> tuple[Picture, Array | None]:
@@ -76,9 +106,11 @@ def _outside_mask(picture: Picture) -> Array | None:
     return None if picture.mask is None or picture.mask.all() else 1 - picture.mask
 
 
-def _check_mask(original: Picture, picture: Picture, name: str) -> None:
+def _check_mask(stored: Picture, crop: Box, picture: Picture, name: str) -> None:
     if picture.mask is None or picture.mask.any():
         return
-    if picture.shape != original.shape and (original.mask is None or original.mask.any()):
+    if stored.mask is not None and stored.mask.any() and not stored.mask[crop.slices].any():
+        raise UserError(f"{name}: its mask lies outside the crop. Raise `crop`, or remove the row.")
+    if picture.shape != stored.shape and (stored.mask is None or stored.mask.any()):
         raise UserError(f"{name}: no pixel is inside its mask once it is resized. Raise `resize`, or remove the row.")
     raise UserError(f"{name}: no pixel is inside its mask. Draw the mask again, or remove the row.")

@@ -1,18 +1,46 @@
 """From an entry of `operators` and a classifier to a learner."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from texbench.classifiers.base import Learner
 from texbench.classifiers.classifier import Classifier
-from texbench.features.blocks import Features
-from texbench.operators.base import FeatureSource
+from texbench.features.blocks import Features, Reals
+from texbench.operators.base import FeatureSource, operators_in
 from texbench.validation.fusion import Fused, Part
+from texbench.validation.patchwise import Patchwise
 from texbench.workers import Workers
 
 
 def bind(source: FeatureSource, classifier: Classifier, features: Features, workers: Workers) -> Learner:
     if not (shares := source.fused_shares()):
-        return classifier.bind(features, workers)
+        return _learner([source], classifier, features, workers)
     parts = []
     for member, share in shares.items():
         names = [name for name in features.names if name.startswith(f"{member}/")]
-        parts.append(Part(classifier.bind(features.only(names), workers), names, features.names.index(names[0]), share))
+        sources = [part for prefix, part in source.parts().items() if prefix.startswith(f"{member}/")]
+        learner = _learner(sources, classifier, features.only(names), workers)
+        parts.append(Part(learner, names, features.names.index(names[0]), share))
     return Fused(parts)
+
+
+def _learner(sources: Sequence[FeatureSource], classifier: Classifier, features: Features, workers: Workers) -> Learner:
+    if features.all_counts and not all(source.gives_counts for source in sources):
+        features = _as_mixed(features)
+    if features.patch_counts is None:
+        return classifier.bind(features, workers)
+    if operators_in(sources):
+        return Patchwise(classifier.bind(features.by_patch(), workers), features.patch_counts)
+    # A table says the same of every patch, so one of each image is enough.
+    first = features.first_patches()
+    return Patchwise(classifier.bind(first.by_patch(), workers), first.row_counts, Features.first_patches)
+
+
+def _as_mixed(features: Features) -> Features:
+    """A stored model may have kept only the histograms of a union, which it must still compare as it did in tuning.
+
+    Classifiers go by whether any block holds real numbers, so one is added that no model refers to.
+    """
+    unused = Reals(np.zeros((len(features.by_patch()), 1)))
+    return Features({**features.blocks, "(unused)": unused}, features.patch_counts)
