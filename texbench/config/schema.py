@@ -23,6 +23,7 @@ def config_schema() -> dict[str, Any]:
     definitions = schema["$defs"]
     for name, short in {
         "KRange": {"type": "integer"},
+        "Patches": {"type": "integer"},
         "Statistics": {"enum": ["none", None]},
         "Expect": {"type": "string"},
     }.items():

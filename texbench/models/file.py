@@ -19,7 +19,7 @@ from texbench.features.blocks import Features
 from texbench.features.extraction import block_type
 from texbench.files import write_arrays
 from texbench.images.mask_files import MaskRules
-from texbench.images.preparation import Preparation
+from texbench.images.preparation import MOST_PATCHES, Preparation
 from texbench.images.regions import Crop, Patches
 from texbench.models.migration import from_format_1
 from texbench.operators import BUILT_IN
@@ -76,6 +76,8 @@ def save_model(model: FittedModel, file: Path) -> None:
 def _arrays(model: FittedModel) -> Iterator[tuple[str, Array]]:
     yield "record", np.array(model.record.model_dump_json())
     yield "labels", model.labels
+    if model.features.patch_counts is not None:
+        yield "patch_counts", model.features.patch_counts
     for index, block in enumerate(model.features.blocks.values()):
         yield f"block{index}", block.stored()
 
@@ -108,12 +110,20 @@ def _model(fields: Any, arrays: Mapping[str, Array]) -> FittedModel:
     _check_record(record)
     _require(labels.dtype.kind in "iu" and labels.ndim == 1, "its labels are no list of whole numbers")
     _require(set(labels.tolist()) == set(range(len(record.classes))), "its labels are not its classes")
+    counts = _patch_counts(arrays, labels) if record.patches and operators_in([record.operator]) else None
+    rows = len(labels) if counts is None else int(counts.sum())
     parts = {prefix + name: part for prefix, part in record.operator.parts().items() for name in part.blocks()}
     blocks = {
-        name: block_type(parts[name]).from_stored(arrays[f"block{index}"], (len(labels), width))
+        name: block_type(parts[name]).from_stored(arrays[f"block{index}"], (rows, width))
         for index, (name, width) in enumerate(record.blocks.items())
     }
-    return FittedModel(record, Features(blocks), labels.astype(np.int64))
+    return FittedModel(record, Features(blocks, counts), labels.astype(np.int64))
+
+
+def _patch_counts(arrays: Mapping[str, Array], labels: Array) -> Array:
+    counts = arrays["patch_counts"].astype(np.int64, casting="safe")
+    _require(counts.shape == labels.shape and 0 < counts.min() <= counts.max() <= MOST_PATCHES, "its patches are wrong")
+    return counts
 
 
 def _check_record(record: Record) -> None:

@@ -49,19 +49,27 @@ def _data(result: Result) -> Iterator[str]:
         yield f"Further images were left out: {joined(left_out)}."
     if len(cohort.test):
         yield f"Of those analysed, {len(cohort.test)} formed a test set that shared no patient with the training set."
+    if dataset.crop:
+        yield f"The central {100 * dataset.crop:g}% of each side was kept."
     if dataset.resize:
         yield f"Images were resized to {dataset.resize} pixels on their shorter side."
     if regions := ["the given masks"] * cohort.masked + ["the field of view"] * (dataset.mask == "fov"):
         yield f"Only pixels inside {joined(regions)} were counted."
     if dataset.mask == "fov" and not cohort.masked and (whole := sum(not image.surround for image in cohort.images)):
         yield f"{plural(whole, 'image')} had no surround, and so all their pixels were counted."
+    if dataset.patches:
+        yield (
+            f"Classifiers were trained on patches of {dataset.patches.size} pixels at a stride of "
+            f"{dataset.patches.step}. An image's patches stayed in one fold, and its score was the mean of theirs."
+        )
 
 
 def _classifiers(result: Result) -> Iterator[str]:
     for classifier in result.config.classifier:
         selection = result.config.selection_for(classifier)
         blocks = f"; {selection.describe()}" if classifier.can_select else ""
-        model = classifier.describe(result.config.operators, len(result.cohort.train))
+        rows = sum(image.feature_rows for image in result.cohort.training_images)
+        model = classifier.describe(result.config.operators, rows)
         yield f"Images were classified by {model}{blocks}."
 
 

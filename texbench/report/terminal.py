@@ -61,6 +61,9 @@ def study_text(study: Study) -> str:
     ]
     texts = [labelled(table, study.findings.simulated).text() for table in tables]
     texts.insert(1, textwrap.fill(f"Images by patient: {listing(patients, _MOST_PATIENTS_LISTED)}.", _WIDTH))
+    if config.dataset.patches:
+        counts = [image.feature_rows for image in cohort.images]
+        texts.insert(2, f"Patches: {sum(counts):,} in all, from {min(counts):,} to {max(counts):,} an image.")
     estimates = len(config.operators) * len(config.classifier) * len(settings)
     size = f"{sentences.plural(estimates, 'estimate')}, in about {study.needed_bytes / 2**30:.1f} GB of memory"
     return "\n\n".join([*texts, f"No problems. A run will make {size}."])

@@ -32,7 +32,7 @@ class Fused(Learner):
     def __init__(self, parts: Sequence[Part]) -> None:
         self._parts = parts
         self.shares_labellings = parts[0].learner.shares_labellings
-        self.most_tuned_folds = parts[0].learner.most_tuned_folds
+        self.most_tuned_folds = min(filter(None, (part.learner.most_tuned_folds for part in parts)), default=None)
 
     def take(self, rows: Array) -> Learner:
         return Fused([Part(part.learner.take(rows), part.names, part.start, part.share) for part in self._parts])
