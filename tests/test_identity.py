@@ -143,3 +143,11 @@ def test_rates_by_patient_never_group_by_the_label(study):
     study.dataset["columns"] = {"case": "eye"}
     [estimate] = study.run().estimates
     assert len(estimate.levels["patient"].labels) == 16 and "patient_auc" in estimate.numbers
+
+
+def test_a_flip_of_a_faint_image_is_a_copy(study):
+    for index in range(32):
+        faint = cv2.GaussianBlur(np.random.default_rng(index).normal(size=(64, 64)), (0, 0), 9)
+        save_image(study.image(index), (120 + 9 * faint / faint.std()).astype(np.uint8))
+    save_image(study.image(31), np.fliplr(load_image(study.image(0))[..., 0]).copy())
+    assert patients_of(study.run()) == 15

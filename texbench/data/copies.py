@@ -147,6 +147,8 @@ class _Search:
             return 0
         moving = _turned(thumbnail_pixels(self._thumbnails[image]), turn)
         fixed = _turned(thumbnail_pixels(self._thumbnails[other]), upright)
+        if _is_lossless_copy(moving, fixed):
+            return 1.0
         window = _aligned(_levelled(_detail(moving), 2), _levelled(_detail(fixed), 2), window, FINE_PROGRESS)
         if window is None:
             return 0
@@ -250,6 +252,12 @@ def _aligned(moving: Array, fixed: Array, window: _Window, progress: Sequence[fl
         if pixels_moved < 0.1:
             break
     return window
+
+
+def _is_lossless_copy(one: Array, other: Array) -> bool:
+    """Detail that is too faint to align still tells, where it agrees level for level."""
+    difference = one - other
+    return bool(np.mean(difference == difference[SIDE // 2, SIDE // 2]) > 0.99 and _middle(_uneven(other)).mean() > 0.5)
 
 
 def _agreement(moving: Array, fixed: Array, window: _Window) -> float:
