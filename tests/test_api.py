@@ -11,10 +11,11 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
 
 import texbench
-from tests.support import ROOT, cli, csv_files, load_image, outcome_of, refusal
-from texbench import SfsKnn, TextureFeatures, UserError
+from tests.support import ROOT, cli, csv_files, load_image, outcome_of, refusal, texture
+from texbench import KernelRidgeClassifier, SfsKnn, TextureClassifier, TextureFeatures, UserError
 
 
 def code_blocks(page, language):
@@ -60,6 +61,36 @@ def test_arrays_work_with_groups_and_with_other_estimators(study):
     theirs = make_pipeline(TextureFeatures(normalize=True), LogisticRegression(C=1e4)).fit(images, labels)
     assert pickle.loads(pickle.dumps(theirs)).score(images, labels) > 0.9
     assert theirs[0].get_feature_names_out()[58] == "red.s2/0"
+
+
+def test_the_default_classifier_equals_nested_lopo(study):
+    outcomes = (result := study.with_defaults().run()).estimates[0].outcomes
+    files = [study.folder / row.path for row in result.cohort.rows]
+    options = {"groups": outcomes.patients, "params": {"groups": outcomes.patients}, "cv": LeaveOneGroupOut()}
+    chances = cross_val_predict(TextureClassifier(), files, outcomes.labels, method="predict_proba", **options)
+    np.testing.assert_allclose(chances, outcomes.probabilities, atol=1e-4)
+
+
+@pytest.mark.parametrize("options", [{"patches": {"size": 16}}, {"operator": "lbp", "classifier": "knn", "resize": 40}])
+def test_the_classifier_takes_arrays_and_survives_pickling(study, options):
+    images = np.array([load_image(study.image(row)) for row in range(32)])
+    labels, patients = ([row[name] for row in study.rows] for name in ("label", "patient"))
+    fitted = pickle.loads(pickle.dumps(clone(TextureClassifier(**options)).fit(images[8:], labels[8:], patients[8:])))
+    assert (
+        fitted.predict(images[:8]).tolist() == fitted.classes_[1 * (fitted.decision_function(images[:8]) > 0)].tolist()
+    )
+    assert fitted.score(images[:8], labels[:8]) > 0.5
+
+
+def test_a_fusion_gives_its_members_blocks_side_by_side():
+    images = [texture(seed) for seed in range(3)]
+    fusion = TextureFeatures("fusion").fit(images)
+    own = [name.startswith("histogram/") for name in fusion.get_feature_names_out()]
+    np.testing.assert_array_equal(fusion.transform(images)[:, own], TextureFeatures("histogram").fit_transform(images))
+
+
+def test_ridge_on_a_matrix_passes_scikit_learns_checks():
+    check_estimator(KernelRidgeClassifier(), on_skip=None)
 
 
 def test_misuse_is_named():

@@ -63,7 +63,7 @@ def test_a_model_is_plain_data_and_needs_no_training_file(study):
     cli("predict", "my.model", "new", "--out", "folder.csv")
     cli("predict", "my.model", "new/p3_0.png", "--out", "one.csv")
     assert calls("one.csv").items() < calls("folder.csv").items() == calls("listed.csv").items()
-    assert list(read_rows("one.csv")[0]) == ["path", "predicted", "score"]
+    assert list(read_rows("one.csv")[0]) == ["path", "predicted", "score", "unfamiliar"]
     record = np.load("my.model", allow_pickle=False)["record"].item()
     assert json.loads(record)["format_version"] == 2 and '"beta":{"red"' in record and "p3" not in record
 
@@ -108,7 +108,7 @@ def test_predict_warns_of_another_scale_unless_the_model_resizes(study):
         in cli("predict", "my.model", "large.png", "--out", "a.csv").stderr
     )
     cli("fit", study.file, "--set", "dataset.resize=32", "--out", "my.model")
-    assert not cli("predict", "my.model", "large.png", "--out", "a.csv").stderr
+    assert "in size" not in cli("predict", "my.model", "large.png", "--out", "a.csv").stderr
 
 
 def test_predict_reads_a_publishers_sheet_from_its_root(study):

@@ -8,7 +8,9 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from texbench.api import run as run
     from texbench.errors import UserError as UserError
+    from texbench.estimators import KernelRidgeClassifier as KernelRidgeClassifier
     from texbench.estimators import SfsKnn as SfsKnn
+    from texbench.estimators import TextureClassifier as TextureClassifier
     from texbench.estimators import TextureFeatures as TextureFeatures
     from texbench.experiment.estimate import Estimate as Estimate
     from texbench.experiment.result import Result as Result
@@ -24,6 +26,8 @@ _MODULES = {
     "Operator": "operators.base",
     "Picture": "images.picture",
     "TextureFeatures": "estimators",
+    "TextureClassifier": "estimators",
+    "KernelRidgeClassifier": "estimators",
     "SfsKnn": "estimators",
 }
 __all__ = list(_MODULES)

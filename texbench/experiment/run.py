@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from texbench.arrays import Array
 from texbench.classifiers.classifier import Classifier
+from texbench.classifiers.folds import Folds
 from texbench.config import Config
 from texbench.experiment.analysis import baselines, comparisons, with_uncertainty
 from texbench.experiment.estimate import Estimate
 from texbench.experiment.learning_curve import learning_curve
+from texbench.experiment.probe import unfamiliar_rows
 from texbench.experiment.result import Result
 from texbench.experiment.runtime import Runtime
 from texbench.experiment.study import Study, check
@@ -47,8 +50,12 @@ def run_experiment(config: Config, runtime: Runtime) -> Result:
             study.findings.warnings.append(
                 "`permutations` tests only sound estimates, and this run has none. Add `lopo`."
             )
-        controls = {setting: _controls(study, setting, workers.within_task) for setting in _control_settings(study)}
-        return Result(study, estimates, comparisons(estimates), controls, baselines(estimates, controls))
+        controls = {
+            setting: controls_on(study, *setting.cohort_folds(study.cohort, config.seed), workers.within_task)
+            for setting in _control_settings(study)
+        }
+        unfamiliar = unfamiliar_rows(study) if any(setting.is_test for setting in controls) else {}
+        return Result(study, estimates, comparisons(estimates), controls, baselines(estimates, controls), unfamiliar)
 
 
 def bind_method(study: Study, operator: str, classifier: Classifier, workers: Workers) -> Method:
@@ -120,8 +127,7 @@ def _control_settings(study: Study) -> list[Setting]:
     return [*internal[:1], *reversed(tests.values())] or default.settings()
 
 
-def _controls(study: Study, setting: Setting, workers: Workers) -> list[Control]:
+def controls_on(study: Study, rows: Array, folds: Folds, workers: Workers) -> list[Control]:
     cohort, seed = study.cohort, study.config.seed
-    rows, folds = setting.cohort_folds(cohort, seed)
     features = control_features(cohort.images, study.features.get(BACKGROUND.name)).take(rows)
     return run_controls(features, cohort.groups.take(rows), folds, seed, workers)

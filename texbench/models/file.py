@@ -1,6 +1,6 @@
 """A fitted model, and its file: NumPy arrays and one JSON record in a zip archive, with no pickle."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal
@@ -10,11 +10,14 @@ from pydantic import Field, ValidationError
 from pydantic_core import from_json
 
 from texbench.arrays import Array
-from texbench.classifiers.base import Model
-from texbench.config.model import AnyClassifier, AnyOperator
+from texbench.classifiers.base import Model, Predictions
+from texbench.classifiers.folds import Folds
+from texbench.config.model import AnyClassifier, AnyOperator, AnySelection
+from texbench.data.cohort import Unit
 from texbench.data.listing import Columns
 from texbench.errors import UserError, listing
 from texbench.experiment.likeness import ImageKind
+from texbench.experiment.probe import views_of
 from texbench.features.blocks import Features
 from texbench.features.extraction import block_type
 from texbench.files import write_arrays
@@ -25,9 +28,20 @@ from texbench.models.migration import from_format_1
 from texbench.operators import BUILT_IN
 from texbench.operators.base import operators_in
 from texbench.operators.training import Training
-from texbench.options import Many, Options
+from texbench.options import Many, Options, Seed
+from texbench.stats.familiarity import Cloud, Familiarity
+from texbench.validation.binding import bind
+from texbench.validation.decision import Decision
+from texbench.workers import Workers
 
 FORMAT_VERSION: Final = 2
+
+
+class Familiar(Options):
+    """What new images are measured by, and how far from the training images they may be in each of its parts."""
+
+    probe: AnyOperator
+    limits: tuple[float, ...]
 
 
 class Record(Options):
@@ -50,6 +64,14 @@ class Record(Options):
     #: The blocks that are stored, with their widths. The model refers to them by position.
     blocks: Annotated[dict[str, int], Field(min_length=1)]
     model: Model
+    #: How it was chosen, as `evaluate` reports it.
+    seed: Seed = 0
+    inner_by: Unit = "patient"
+    selection: AnySelection | None = None
+    decision: Decision = Field(default_factory=Decision)
+    #: By rate, from nested cross-validation of the training patients. Empty if there were too few.
+    internal: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(default_factory=dict)
+    familiar: Familiar | None = None
 
     @property
     def preparation(self) -> Preparation:
@@ -63,6 +85,19 @@ class FittedModel:
     record: Record
     features: Features
     labels: Array
+    #: Where the training images lie, for each part of the probe.
+    clouds: Sequence[Cloud] = ()
+
+    def scores(self, new: Features, workers: Workers) -> Predictions:
+        """Of features that hold the stored blocks."""
+        learner = bind(self.record.operator, self.record.classifier, self.features, workers)
+        return learner.predict(Folds.whole(self.labels, len(self.record.classes)), [self.record.model], new)
+
+    def unfamiliar(self, probed: Features) -> Array:
+        """From the features of its probe."""
+        assert self.record.familiar
+        views = views_of(self.record.familiar.probe, probed)
+        return Familiarity(self.clouds, self.record.familiar.limits).unfamiliar(views)
 
 
 class _Damage(Exception):
@@ -80,6 +115,8 @@ def _arrays(model: FittedModel) -> Iterator[tuple[str, Array]]:
         yield "patch_counts", model.features.patch_counts
     for index, block in enumerate(model.features.blocks.values()):
         yield f"block{index}", block.stored()
+    for index, cloud in enumerate(model.clouds):
+        yield from ((f"{name}{index}", values) for name, values in vars(cloud).items())
 
 
 def load_model(file: Path) -> FittedModel:
@@ -117,7 +154,20 @@ def _model(fields: Any, arrays: Mapping[str, Array]) -> FittedModel:
         name: block_type(parts[name]).from_stored(arrays[f"block{index}"], (rows, width))
         for index, (name, width) in enumerate(record.blocks.items())
     }
-    return FittedModel(record, Features(blocks, counts), labels.astype(np.int64))
+    return FittedModel(record, Features(blocks, counts), labels.astype(np.int64), list(_clouds(record, arrays)))
+
+
+def _clouds(record: Record, arrays: Mapping[str, Array]) -> Iterator[Cloud]:
+    if not record.familiar:
+        return
+    parts = record.familiar.probe.parts().values()
+    _require(len(parts) == len(record.familiar.limits), "it has other limits than its probe has parts")
+    for index, part in enumerate(parts):
+        cloud = Cloud(*(arrays[f"{name}{index}"] for name in ("centre", "factors", "axes")))
+        shapes = {cloud.centre.shape, cloud.factors.shape, cloud.axes.shape[1:]}
+        finite = all(np.isfinite(values).all() for values in vars(cloud).values())
+        _require(finite and shapes == {(sum(part.blocks().values()),)}, "its test of familiarity is not whole")
+        yield cloud
 
 
 def _patch_counts(arrays: Mapping[str, Array], labels: Array) -> Array:
@@ -133,7 +183,7 @@ def _check_record(record: Record) -> None:
     _require(record.positive in (None, *range(len(record.classes))), "its positive class is none of its classes")
     _require(0 < record.images.sides[0] <= record.images.sides[1], "its image sizes are impossible")
     no_images = Training(record.images.depth, ("gray",), [])
-    for part in operators_in([operator]):
+    for part in operators_in([operator, record.familiar.probe] if record.familiar else [operator]):
         _require(part.type not in BUILT_IN or part.fitted(no_images) == part, f"operator {part.name} is not fitted")
     _require(record.blocks.items() <= operator.blocks().items(), f"operator {operator.name} does not give its blocks")
     _require(

@@ -1,22 +1,30 @@
 """Choosing and fitting one model on all the training rows."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from texbench import __version__
 from texbench.config import Config
+from texbench.data.cohort import Unit
 from texbench.errors import UserError, suggest
 from texbench.experiment.likeness import ImageKind
+from texbench.experiment.probe import fit_familiarity, probe_features, probe_for
 from texbench.experiment.run import bind_method
 from texbench.experiment.runtime import Runtime
 from texbench.experiment.study import Study, check
-from texbench.models.file import FORMAT_VERSION, FittedModel, Record
+from texbench.models.file import FORMAT_VERSION, Familiar, FittedModel, Record
 from texbench.operators.base import FeatureSource
 from texbench.operators.table import tables_in
 from texbench.text import folded
+from texbench.validation.method import Method
+from texbench.validation.rounds import pooled
+from texbench.validation.settings import Setting
 
 Option = TypeVar("Option")
+
+_INTERNAL_FOLDS = 5
 
 
 def fit_model(
@@ -29,7 +37,10 @@ def fit_model(
         study = check(config.model_copy(update={"operators": (source,), "classifier": (learner,)}), runtime, False)
         cohort, method = study.cohort, bind_method(study, source.name, learner, runtime.workers.within_task)
         settings = sorted(study.config.settings(cohort), key=lambda setting: not setting.is_test)
-        model = method.fit(next((setting.inner_by for setting in settings if setting.inner_by), "patient"))
+        inner_by: Unit = next((setting.inner_by for setting in settings if setting.inner_by), "patient")
+        model, internal = method.fit(inner_by), _internal_rates(study, method, inner_by)
+        probe = probe_for(study)
+        familiarity = fit_familiarity(study, probe, probe_features(study, probe))
     features = study.features[source.name]
     features = features.only([features.names[block] for block in model.blocks]).take(cohort.train)
     record = Record(
@@ -50,8 +61,27 @@ def fit_model(
         classifier=learner,
         blocks={name: block.width for name, block in features.blocks.items()},
         model=model.compacted(),
+        seed=config.seed,
+        inner_by=inner_by,
+        selection=config.selection,
+        decision=config.decision,
+        internal=internal,
+        familiar=Familiar(probe=probe.with_parts(_without_folders), limits=familiarity.limits),
     )
-    return FittedModel(record, features, method.train.labels), study
+    return FittedModel(record, features, method.train.labels, familiarity.clouds), study
+
+
+def _internal_rates(study: Study, method: Method, inner_by: Unit) -> dict[str, float]:
+    """What `evaluate` measures a collapse against. It is nested, since the scores that tuned a model flatter it."""
+    [classifier], patients = study.config.classifier, len(set(method.train.patients.tolist()))
+    # The config's own cross-validation is for learners whose folds cost little, and for others a few folds must do.
+    settings = study.config.settings(study.cohort) if method.learner.shares_labellings else []
+    for setting in [*settings, Setting("kfold", "inner", "patient", inner_by, min(patients, _INTERNAL_FOLDS))]:
+        sound = setting.can_subsample and not setting.optimism(method.train, classifier.optimism)
+        if sound and not any(setting.problems(study.cohort, study.config.seed)):
+            outcomes = pooled(replace(setting, repeats=1).validate(method.calls_only()))
+            return {"auc": outcomes.auc, "balanced_accuracy": outcomes.balanced_accuracy}
+    return {}
 
 
 def _without_folders(part: FeatureSource) -> FeatureSource:

@@ -1,21 +1,19 @@
 """The tables that scripts read: every estimate, prediction and choice of a run."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
-from texbench.classifiers.base import Predictions
 from texbench.data.cohort import Cohort
 from texbench.data.findings import Findings
 from texbench.data.rows import Patient
 from texbench.data.spellings import label_key
 from texbench.experiment.estimate import COUNT_COLUMNS, ENDS, KEY_COLUMNS, NUMBER_COLUMNS, Estimate
 from texbench.experiment.result import Result
-from texbench.metrics import CLASS_RATES, RATES, Measure, Outcomes, calibration_bins, roc
-from texbench.models.file import Record
-from texbench.models.predict import Scored
+from texbench.metrics import CLASS_RATES, RATES, Measure, calibration_bins, roc
+from texbench.report import answers, choices
+from texbench.report.keyed import key_of, keyed_table
 from texbench.report.table import Row, Table
 
 _INTERVAL_COLUMNS = [rate + end for rate in RATES for end in ENDS]
@@ -26,19 +24,21 @@ def record_tables(result: Result) -> dict[str, Table]:
     return {
         "copies": _copies(result),
         "results": results(result),
-        "predictions": _predictions(result),
-        "patients": _patients(result),
-        "subgroups": _table(
+        "predictions": answers.predictions(result),
+        "patients": answers.patients(result),
+        "subgroups": keyed_table(
             ["column", "value", *COUNT_COLUMNS, *RATES, *_INTERVAL_COLUMNS, "flagged"], _subgroups(result)
         ),
-        "calibration": _table(["label", "probability", "observed", "images", "optimistic"], _calibration(result)),
-        "learning_curve": _table(["patients", *RATES, *(f"{rate}_sd" for rate in RATES)], _learning_curves(result)),
-        "selections": _selections(result),
-        "selection_frequency": _table(["block", "chosen", "models", "share"], _frequencies(result)),
-        "members": _table(["member", "weight", *RATES, "optimistic"], _members(result)),
+        "calibration": keyed_table(["label", "probability", "observed", "images", "optimistic"], _calibration(result)),
+        "learning_curve": keyed_table(
+            ["patients", *RATES, *(f"{rate}_sd" for rate in RATES)], _learning_curves(result)
+        ),
+        "selections": choices.selections(result),
+        "selection_frequency": keyed_table(["block", "chosen", "models", "share"], _frequencies(result)),
+        "members": keyed_table(["member", "weight", *RATES, "optimistic"], choices.members(result)),
         "auc": _auc(result),
-        "roc": _table(["label", "threshold", "fpr", "tpr", "optimistic"], _roc_points(result)),
-        "confusion": _table(["label", "predicted", "images", "optimistic"], _confusions(result)),
+        "roc": keyed_table(["label", "threshold", "fpr", "tpr", "optimistic"], _roc_points(result)),
+        "confusion": keyed_table(["label", "predicted", "images", "optimistic"], _confusions(result)),
         "classes": _classes(result),
         "comparisons": _comparisons(result),
         "controls": _controls(result),
@@ -47,7 +47,7 @@ def record_tables(result: Result) -> dict[str, Table]:
 
 
 def results(result: Result) -> Table:
-    rows = [{**_key(estimate), **estimate.numbers} for estimate in result.estimates]
+    rows = [{**key_of(estimate), **estimate.numbers} for estimate in result.estimates]
     numbers = [name for name in NUMBER_COLUMNS if name in (*COUNT_COLUMNS, *RATES) or any(name in row for row in rows)]
     return Table([*KEY_COLUMNS, *numbers, "optimistic"], rows)
 
@@ -75,29 +75,6 @@ def block_counts(estimate: Estimate) -> tuple[Counter[int], int]:
     return Counter(block for model in models for block in model.blocks), len(models)
 
 
-def answer_columns(classes: Sequence[str], positive: int | None, found: Predictions) -> dict[str, list[Any]]:
-    """`score` and `probability` are the positive class's, or else the predicted one's. More classes have one each."""
-    columns: dict[str, list[Any]] = {"predicted": [classes[label] for label in found.classes.tolist()]}
-    for title, values in (("score", found.scores), ("probability", found.probabilities)):
-        if values is not None:
-            columns[title] = values[np.arange(len(values)), found.classes if positive is None else positive].tolist()
-        if values is not None and len(classes) > 2:
-            columns |= {f"{title}_{name}": values[:, label].tolist() for label, name in enumerate(classes)}
-    return columns
-
-
-def as_rows(columns: Mapping[str, Sequence[Any]]) -> list[Row]:
-    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
-
-
-def new_predictions(record: Record, scored: Scored) -> Table:
-    columns = {
-        "path": [row.path for row in scored.rows],
-        **answer_columns(record.classes, record.positive, scored.predictions),
-    }
-    return Table(list(columns), as_rows(columns))
-
-
 def curve_labels(result: Result) -> list[int]:
     """The classes that get a ROC curve, each against the rest."""
     return [1] if len(result.cohort.classes) == 2 else list(range(len(result.cohort.classes)))
@@ -107,49 +84,6 @@ def _copies(result: Result) -> Table:
     copies = sorted(result.findings.copies, key=lambda copy: (-copy.similarity, copy.row.path, copy.original.path))
     rows = [{"path": copy.row.path, "copy_of": copy.original.path, "similarity": copy.similarity} for copy in copies]
     return Table(["path", "copy_of", "similarity"], rows, 3)
-
-
-def _key(estimate: Estimate) -> Row:
-    return {**estimate.key, "optimistic": " and ".join(estimate.optimistic)}
-
-
-def _table(columns: Sequence[str], rows: Iterator[Row]) -> Table:
-    return Table([*KEY_COLUMNS, *columns], list(rows))
-
-
-def _predictions(result: Result) -> Table:
-    rows: list[Row] = []
-    titles: dict[str, object] = {}
-    for estimate in result.estimates:
-        scored = [result.cohort.rows[index] for index in estimate.rows]
-        about = {"path": [row.path for row in scored], "patient": [row.patient for row in scored]}
-        for repeat, found in enumerate(estimate.rounds):
-            columns = {"fold": found.fold_of_row.tolist(), **about, **_answers(result.cohort, found.outcomes)}
-            key, titles = {**estimate.key, "repeat": repeat}, titles | dict.fromkeys(columns)
-            rows += [{**key, **row} for row in as_rows(columns)]
-    return _table(["repeat", *titles], iter(rows))
-
-
-def _patients(result: Result) -> Table:
-    rows: list[Row] = []
-    titles: dict[str, object] = {}
-    for estimate in result.estimates:
-        for repeat, found in enumerate(estimate.rounds):
-            if found.cases is None or (cases := found.groups.diagnoses) is None:
-                continue
-            _, firsts, images = np.unique(cases, return_index=True, return_counts=True)
-            named = [result.cohort.rows[index] for index in estimate.rows[firsts]]
-            about = {"patient": [row.patient for row in named], "case": [row.case for row in named]}
-            columns = {**about, "images": images.tolist(), **_answers(result.cohort, found.cases)}
-            key, titles = {**_key(estimate), "repeat": repeat}, titles | dict.fromkeys(columns)
-            rows += [{**key, **row} for row in as_rows(columns)]
-    return _table(["repeat", *titles, "optimistic"], iter(rows))
-
-
-def _answers(cohort: Cohort, outcomes: Outcomes) -> dict[str, list[Any]]:
-    found = Predictions(outcomes.predicted, outcomes.scores, probabilities=outcomes.probabilities)
-    labels = [cohort.classes[label] for label in outcomes.labels.tolist()]
-    return {"label": labels, **answer_columns(cohort.classes, cohort.positive, found)}
 
 
 def _subgroups(result: Result) -> Iterator[Row]:
@@ -167,7 +101,7 @@ def _subgroups(result: Result) -> Iterator[Row]:
 def _calibration(result: Result) -> Iterator[Row]:
     for estimate in result.estimates:
         for label in curve_labels(result) if estimate.outcomes.probabilities is not None else ():
-            key = {**_key(estimate), "label": result.cohort.classes[label]}
+            key = {**key_of(estimate), "label": result.cohort.classes[label]}
             events, chances = estimate.outcomes.forecasts(label)
             for probability, observed, images in calibration_bins(events.ravel(), chances.ravel()):
                 yield {**key, "probability": probability, "observed": observed, "images": images}
@@ -189,24 +123,6 @@ def _controls(result: Result) -> Table:
     return Table(["control", "auc", "balanced_accuracy", "flagged", "p_permutation", "test_set"], rows)
 
 
-def _selections(result: Result) -> Table:
-    rows = [
-        {
-            **estimate.key,
-            "repeat": repeat,
-            "fold": fold,
-            "blocks": " ".join(estimate.blocks[block] for block in model.blocks),
-            estimate.parameter: model.parameter,
-            "inner_score": model.inner_score,
-        }
-        for estimate in result.estimates
-        for repeat, found in enumerate(estimate.rounds)
-        for fold, model in enumerate(found.models)
-    ]
-    parameters = dict.fromkeys(estimate.parameter for estimate in result.estimates)
-    return Table([*KEY_COLUMNS, "repeat", "fold", "blocks", *parameters, "inner_score"], rows)
-
-
 def _frequencies(result: Result) -> Iterator[Row]:
     for estimate in result.estimates:
         chosen, models = block_counts(estimate)
@@ -220,11 +136,6 @@ def _frequencies(result: Result) -> Iterator[Row]:
             }
 
 
-def _members(result: Result) -> Iterator[Row]:
-    for estimate in result.estimates:
-        yield from ({**_key(estimate), "member": name, **rates} for name, rates in estimate.member_rates.items())
-
-
 def _auc(result: Result) -> Table:
     full = results(result)
     rates = [name for name in full.columns if name.startswith(("balanced_accuracy", "auc"))]
@@ -235,7 +146,7 @@ def _roc_points(result: Result) -> Iterator[Row]:
     for estimate in result.estimates:
         outcomes = estimate.outcomes
         for label in (label for label in curve_labels(result) if label in outcomes.labels):
-            key = {**_key(estimate), "label": result.cohort.classes[label]}
+            key = {**key_of(estimate), "label": result.cohort.classes[label]}
             points = zip(
                 *(outcome.tolist() for outcome in roc(outcomes.labels == label, outcomes.scores[:, label])), strict=True
             )
@@ -246,14 +157,14 @@ def _confusions(result: Result) -> Iterator[Row]:
     classes = result.cohort.classes
     for estimate in result.estimates:
         for (label, predicted), images in np.ndenumerate(estimate.outcomes.confusion):
-            yield {**_key(estimate), "label": classes[label], "predicted": classes[predicted], "images": int(images)}
+            yield {**key_of(estimate), "label": classes[label], "predicted": classes[predicted], "images": int(images)}
 
 
 def _classes(result: Result) -> Table:
     rows = []
     for estimate in result.estimates if len(result.cohort.classes) > 2 else ():
         for label, name in enumerate(result.cohort.classes):
-            row = {**_key(estimate), "label": name}
+            row = {**key_of(estimate), "label": name}
             for rate in CLASS_RATES:
                 row[rate] = estimate.measures[Measure(rate, label=label)]
                 row[f"{rate}_low"], row[f"{rate}_high"] = estimate.bounds.get(Measure(rate, label=label), (None, None))

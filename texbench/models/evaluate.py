@@ -1,0 +1,163 @@
+"""Scoring a frozen model against labels, as a run scores a test set."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from texbench.config import Config
+from texbench.data.cohort import Cohort
+from texbench.data.findings import Findings
+from texbench.data.manifest import manifest_rows, read_manifest
+from texbench.data.rows import TEST, ManifestRow
+from texbench.data.spellings import label_key, usual_spellings
+from texbench.errors import UserError, listing, refuse
+from texbench.experiment import checks, likeness
+from texbench.experiment.analysis import baselines, with_uncertainty
+from texbench.experiment.estimate import Estimate
+from texbench.experiment.probe import probe_features
+from texbench.experiment.result import Frozen, Result
+from texbench.experiment.run import controls_on, estimate_of
+from texbench.experiment.runtime import Runtime
+from texbench.experiment.study import Study
+from texbench.experiment.survey import form_cohort
+from texbench.features.blocks import Features
+from texbench.features.extraction import Extractor
+from texbench.models.file import FittedModel, Record
+from texbench.models.frozen_config import SET_HINT
+from texbench.models.inputs import as_fitted, read_tables
+from texbench.operators.base import operators_in
+from texbench.operators.table import tables_in
+from texbench.stats.controls import Control, has_background
+from texbench.validation.protocols import default_protocols
+from texbench.validation.rounds import Round
+from texbench.validation.settings import Setting
+from texbench.workers import Workers
+
+
+def evaluate_model(model: FittedModel, name: str, config: Config, runtime: Runtime) -> Result:
+    """`config` is the one that `frozen_config` makes of the model and a manifest."""
+    record, workers = model.record, runtime.workers
+    with workers.started():
+        study = _without_training_patients(_study(record, config, runtime), model)
+        [setting] = config.settings(study.cohort)
+        refuse(_test_set_problems(study, setting))
+        study.findings.warnings += checks.cohort_warnings(config, study.cohort)
+        estimate = with_uncertainty(_estimate(model, study, setting, workers.within_task), study)
+        controls = _controls(study, setting, workers.within_task) if config.statistics.controls else {}
+        unfamiliar = {}
+        if not record.familiar:
+            study.findings.warnings.append(
+                f"{name} is of format 1, so neither unfamiliar images nor a collapse can be flagged. Fit it again."
+            )
+        elif config.statistics.controls:
+            unfamiliar[TEST] = model.unfamiliar(probe_features(study, record.familiar.probe))
+    frozen = Frozen(name, len(model.labels), record.internal)
+    return Result(study, [estimate], [], controls, baselines([estimate], controls), unfamiliar, frozen)
+
+
+def _study(record: Record, config: Config, runtime: Runtime) -> Study:
+    findings = Findings(simulated=record.simulated)
+    try:
+        listed = manifest_rows(read_manifest(config.dataset), config.dataset, findings, test_set=TEST)
+    except UserError as error:
+        raise UserError(*error.problems, SET_HINT) from None
+    refuse([*findings.problems, *_label_problems(listed, record)])
+    rows = [as_fitted(row, record, config.dataset.mask_files) for row in listed]
+    refuse(checks.missing_folder_problems(rows, "--root"))
+    extractor = Extractor(record.preparation, runtime.cache, runtime.workers)
+    survey = extractor.survey(rows)
+    cohort = form_cohort(survey, config, runtime.workers.within_task, findings)
+    cohort = replace(cohort, classes=record.classes, positive=record.positive)
+    findings.problems += survey.problems
+    if operators := operators_in([record.operator]):
+        findings.problems += likeness.new_image_problems(cohort.rows, cohort.images, operators, record.images)
+        findings.warnings += likeness.scale_warnings(cohort.rows, cohort.images, record.images)
+    refuse(findings.problems)
+    if not cohort.rows:
+        raise UserError(f"{config.dataset.title}: every image is below `min_size`. Lower it.")
+    return _study_of(cohort, record, config, findings, extractor)
+
+
+def _study_of(cohort: Cohort, record: Record, config: Config, findings: Findings, extractor: Extractor) -> Study:
+    files = [table.file for table in tables_in(config.operators)]
+    tables = read_tables(record, cohort.rows, files[0]) if files else {}
+    wants_background = config.statistics.controls and has_background(cohort.images)
+    return Study(config, cohort, findings, 0, extractor, tables, wants_background)
+
+
+def _label_problems(rows: Sequence[ManifestRow], record: Record) -> Iterator[str]:
+    known, places = set(map(label_key, record.classes)), {label_key(row.label): row.place for row in reversed(rows)}
+    for key, label in usual_spellings(row.label for row in rows).items():
+        if key not in known:
+            mapping = ", ".join(f"{name}: [...]" for name in record.classes)
+            yield (
+                f"{places[key]}: the model has no class {label!r}. Map the labels to its classes with "
+                f"--set 'dataset.labels={{{mapping}}}', or leave rows out with `dataset.where`."
+            )
+
+
+def _test_set_problems(study: Study, setting: Setting) -> Iterator[str]:
+    yield from checks.subgroup_problems(study.config, study.cohort)
+    for problem in setting.problems(study.cohort, study.config.seed):
+        yield f"{study.config.dataset.title}: {problem}"
+
+
+def _without_training_patients(study: Study, model: FittedModel) -> Study:
+    """The model holds no ids, but an image that it was trained on gives its patient away by its features."""
+    cohort, record, source = study.cohort, model.record, study.config.dataset.title
+    own = [name for name in record.blocks if name not in _of_tables(record)]
+    # Two people may well have the same few numbers in a table, and blank tiles are alike by nature.
+    if not own:
+        return study
+    trained, new = set(_signatures(model.features.only(own))), study.features[record.operator.name].only(own)
+    seen = [
+        signature in trained and not image.blank
+        for signature, image in zip(_signatures(new), cohort.images, strict=True)
+    ]
+    if not any(seen):
+        return study
+    leaks = np.isin(cohort.groups.patients, cohort.groups.patients[seen])
+    cause = f"{source}: the model was trained on {listing((row.path for row in compress(cohort.rows, seen)), 3)}"
+    if leaks.all():
+        raise UserError(
+            f"{cause}, which leaves no new patient. Give other patients, or cross-validate with `texbench run`."
+        )
+    study.findings.left_out["trained on"] += compress(cohort.rows, leaks)
+    study.findings.warnings.append(f"{cause}, so the {leaks.sum()} images of those patients are left out.")
+    rest = replace(cohort, rows=list(compress(cohort.rows, ~leaks)), images=list(compress(cohort.images, ~leaks)))
+    return _study_of(rest, record, study.config, study.findings, study.extractor)
+
+
+def _of_tables(record: Record) -> set[str]:
+    parts = record.operator.parts().items()
+    return {prefix + name for prefix, part in parts if tables_in([part]) for name in part.blocks()}
+
+
+def _signatures(features: Features) -> list[int]:
+    """For each image, a hash of all its values."""
+    images = (features.take(slice(index, index + 1)).blocks.values() for index in range(len(features)))
+    return [hash(b"".join(block.dense().astype(float).tobytes() for block in blocks)) for blocks in images]
+
+
+def _estimate(model: FittedModel, study: Study, setting: Setting, workers: Workers) -> Estimate:
+    record, features = model.record, study.features[model.record.operator.name]
+    # The tables of a run name blocks by their place among all the operator's.
+    chosen = replace(record.model, blocks=tuple(map(features.names.index, record.blocks)))
+    scored = Round.single(study.cohort.groups, model.scores(features.only(list(record.blocks)), workers), chosen)
+    return estimate_of(study, record.operator, record.classifier, setting, [scored])
+
+
+def _controls(study: Study, setting: Setting, workers: Workers) -> dict[Setting, list[Control]]:
+    """There are no training images to learn a shortcut from, so it is cross-validated within the set."""
+    groups = study.cohort.groups
+    patients = [len(np.unique(groups.patients[groups.labels == label])) for label in range(groups.classes)]
+    if sorted(patients)[-2] < 2:
+        study.findings.warnings.append(
+            f"{study.config.dataset.title}: the controls need two patients a class, and are left out."
+        )
+        return {}
+    [protocol] = default_protocols(len(np.unique(groups.patients)), False)
+    folds = protocol.settings()[0].make_folds(groups, study.config.seed)
+    return {setting: controls_on(study, study.cohort.test, folds, workers)}
