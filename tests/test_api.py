@@ -68,7 +68,17 @@ def test_the_default_classifier_equals_nested_lopo(study):
     files = [study.folder / row.path for row in result.cohort.rows]
     options = {"groups": outcomes.patients, "params": {"groups": outcomes.patients}, "cv": LeaveOneGroupOut()}
     chances = cross_val_predict(TextureClassifier(), files, outcomes.labels, method="predict_proba", **options)
-    np.testing.assert_allclose(chances, outcomes.probabilities, atol=1e-4)
+    # A run fits the kernel's label-free constants once, on all the rows.
+    np.testing.assert_allclose(chances, outcomes.probabilities, atol=0.05)
+
+
+def test_the_default_classifier_equals_a_run_on_its_test_set(study):
+    result = study.with_defaults().with_split().run(protocols="distinct")
+    cohort, outcomes = result.cohort, result.estimates[0].outcomes
+    files = np.array([study.folder / row.path for row in cohort.rows])
+    fitted = TextureClassifier().fit(files[cohort.train], cohort.training.labels, cohort.training.patients)
+    np.testing.assert_allclose(fitted.decision_function(files[cohort.test]), outcomes.scores[:, 1], atol=2e-6)
+    np.testing.assert_allclose(fitted.predict_proba(files[cohort.test]), outcomes.probabilities, atol=2e-6)
 
 
 @pytest.mark.parametrize("options", [{"patches": {"size": 16}}, {"operator": "lbp", "classifier": "knn", "resize": 40}])

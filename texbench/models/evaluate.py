@@ -144,7 +144,12 @@ def _signatures(features: Features) -> list[int]:
 def _estimate(model: FittedModel, study: Study, setting: Setting, workers: Workers) -> Estimate:
     record, features = model.record, study.features[model.record.operator.name]
     # The tables of a run name blocks by their place among all the operator's.
-    chosen = replace(record.model, blocks=tuple(map(features.names.index, record.blocks)))
+    blocks = tuple(map(features.names.index, record.blocks))
+    # The file holds every parameter as a float, even a k.
+    parameter = next(
+        (value for value in record.classifier.grid if value == record.model.parameter), record.model.parameter
+    )
+    chosen = replace(record.model, blocks=blocks, parameter=parameter)
     scored = Round.single(study.cohort.groups, model.scores(features.only(list(record.blocks)), workers), chosen)
     return estimate_of(study, record.operator, record.classifier, setting, [scored])
 
