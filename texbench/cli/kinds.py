@@ -10,12 +10,13 @@ from texbench.data.findings import ORIGIN_COLUMN
 from texbench.images.regions import PATCH_COLUMNS
 from texbench.outputs import Kind, array_names, csv_header
 
-#: The order counts: `label` after the scores is a column that the user has added.
+#: The order counts: `label` at the end is a column that the user has added.
 _PREDICTIONS_HEADER = re.compile(
     rf"""
     ((path|patient|case|images|label),)+
     predicted,score
     (,probability|,unfamiliar|(,score_[^,]*){{3,}}+|(,probability_[^,]*){{2,}}+)*
+    ((,patient)?(,label)?(,unfamiliar|,{ORIGIN_COLUMN}))?
     (,{ORIGIN_COLUMN})?
     """,
     re.VERBOSE,
