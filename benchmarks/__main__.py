@@ -1,4 +1,4 @@
-"""python -m benchmarks [operators] [validation] [commands] [scale]: Markdown tables on standard output."""
+"""python -m benchmarks [operators] [validation] [ridge] [commands] [scale]: Markdown tables on standard output."""
 
 import compileall
 import os
@@ -7,7 +7,7 @@ from importlib import import_module
 
 from benchmarks.data import FUNDUS, LARYNX, REAL_DATA, ROOT
 
-SUITES = ("operators", "validation", "commands", "scale")
+SUITES = ("operators", "validation", "ridge", "commands", "scale")
 
 if __name__ == "__main__":
     if not (LARYNX.exists() and FUNDUS.exists()):

@@ -4,7 +4,7 @@ The truth of a cohort is the rate, on 1,500 fresh patients, of the model fitted 
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import click
@@ -12,6 +12,7 @@ import joblib
 import numpy as np
 from tabulate import tabulate
 
+from benchmarks import decisions, noise
 from benchmarks.cohorts import CLASSIFIERS, EFFECTS, draw_histograms, draw_patients, method_on, table1_patients
 from texbench.arrays import Array
 from texbench.data.cohort import Groups
@@ -25,6 +26,7 @@ from texbench.validation.rounds import by_level, measures_of, pooled
 from texbench.validation.settings import Setting, TestSetting
 from texbench.workers import SERIAL
 
+PARTS = ("fusion", "knn", "svm", "flags", "noise", "votes", "decisions")
 FRESH_PATIENTS = 1500
 NOISE_SIZES = ((20, 20), (50, 50), (55, 43))
 LOPO = Setting("lopo", "inner", "patient", "patient")
@@ -38,7 +40,7 @@ class Cell:
     #: In the cohort; or, for distinct sets, in each class of the test set.
     patients: int
     signal: str
-    classifier: str = "knn"
+    classifier: str = "fusion"
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,15 @@ class Trial:
 
 
 CELLS = [
-    *(Cell(LOPO, patients, signal) for patients in (30, 87) for signal in EFFECTS),
+    *(Cell(LOPO, patients, signal, name) for name in ("fusion", "knn") for patients in (30, 87) for signal in EFFECTS),
+    Cell(KFOLD, 60, "medium"),
     Cell(KFOLD, 60, "medium", "svm"),
-    *(Cell(DISTINCT, patients, signal) for patients in (6, 10, 20) for signal in EFFECTS),
+    *(
+        Cell(DISTINCT, patients, signal, name)
+        for name in ("fusion", "knn")
+        for patients in (6, 10, 20)
+        for signal in EFFECTS
+    ),
 ]
 
 
@@ -123,19 +131,30 @@ def is_flagged(seed: Sequence[int]) -> bool:
     return any(each.flagged for each in run_controls(features, groups, LOPO.make_folds(groups, 0), seed[-1], SERIAL))
 
 
-def tables(studied: dict[Cell, Sequence[Trial]]) -> Iterator[str]:
-    header = ["protocol", "patients", "signal", "true balanced accuracy", *RATES, "false differences"]
-    for level in ("image", "patient"):
-        rows = []
-        for cell, trials in studied.items():
-            measures = [Measure(rate, level) for rate in RATES]
-            truth = np.mean([each.truths[0][measures[3]] for each in trials])
-            cells = ["{:.1%}, {:.2f}x".format(*coverage_and_width(trials, measure)) for measure in measures]
-            false = max(false_differences(trials, measure, cell.setting == DISTINCT) for measure in measures[3:])
-            name = f"{cell.setting.split_title}, {cell.classifier}"
-            rows.append([name, cell.patients, cell.signal, f"{truth:.2f}", *cells, f"{false:.1%}"])
-        table = tabulate(rows, header, "github", disable_numparse=True)
-        yield f"By {level}: coverage, and width over the ideal\n\n{table}\n"
+def interval_table(studied: dict[Cell, Sequence[Trial]]) -> str:
+    """Each row covers ten measures: four rates and the AUC, by image and by patient."""
+    measures, rows, everything = [Measure(rate, level) for level in ("image", "patient") for rate in RATES], [], []
+    for cell, trials in studied.items():
+        found = np.array([coverage_and_width(trials, measure) for measure in measures])
+        truth = np.mean([trial.truths[0][Measure("balanced_accuracy")] for trial in trials])
+        compared = [measure for measure in measures if measure.rate in ("balanced_accuracy", "auc")]
+        false = max(false_differences(trials, measure, cell.setting == DISTINCT) for measure in compared)
+        coverage = f"{found[:, 0].min():.1%} to {found[:, 0].max():.1%}"
+        widths = [f"{found[:, 1].mean():.2f}", f"{found[:, 1].max():.2f}"]
+        rows.append(
+            [
+                f"{cell.setting.split_title}, {cell.classifier}",
+                cell.patients,
+                f"{cell.signal} ({truth:.2f})",
+                coverage,
+                *widths,
+                f"{false:.1%}",
+            ]
+        )
+        everything += found.tolist()
+    header = ["protocol", "patients", "signal", "coverage", "mean width", "greatest width", "false differences"]
+    coverage, width = np.mean(everything, axis=0)
+    return f"{tabulate(rows, header, 'github', disable_numparse=True)}\n\nOn average: {coverage:.1%}, {width:.2f}x.\n"
 
 
 def noise_table(parallel: joblib.Parallel, cohorts: int, seed: int) -> str:
@@ -147,20 +166,28 @@ def noise_table(parallel: joblib.Parallel, cohorts: int, seed: int) -> str:
 
 
 @click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @click.option("--cohorts", default=300, show_default=True, help="For each cell.")
 @click.option("--seed", default=2, show_default=True)
-def main(cohorts: int, seed: int) -> None:
+def main(parts: Sequence[str], cohorts: int, seed: int) -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    parts = parts or PARTS
     with joblib.Parallel(-1) as parallel:
-        studied = {
-            cell: parallel(joblib.delayed(run_trial)(cell, [seed, index, cohort]) for cohort in range(cohorts))
-            for index, cell in enumerate(CELLS)
-        }
-        flags = parallel(joblib.delayed(is_flagged)([seed, cohort]) for cohort in range(2 * cohorts))
-        noise = noise_table(parallel, cohorts // 3, seed)
-    click.echo(f"{cohorts} simulated cohorts for each cell, with two operators each.\n")
-    click.echo("\n".join([*tables(studied), noise]))
-    click.echo(f"A shortcut was flagged in {sum(flags)} of {len(flags)} simulated cohorts with no class signal.")
+        for name in (name for name in ("fusion", "knn", "svm") if name in parts):
+            studied = {
+                cell: parallel(joblib.delayed(run_trial)(cell, [seed, index, cohort]) for cohort in range(cohorts))
+                for index, cell in enumerate(cell for cell in CELLS if cell.classifier == name)
+            }
+            click.echo(f"Intervals, on {cohorts} simulated cohorts a cell\n\n{interval_table(studied)}")
+        if "flags" in parts:
+            flags = parallel(joblib.delayed(is_flagged)([seed, cohort]) for cohort in range(2 * cohorts))
+            click.echo(f"A shortcut was flagged in {sum(flags)} of {len(flags)} simulated cohorts with no signal.\n")
+        if "noise" in parts:
+            click.echo(noise.table(parallel, cohorts, seed))
+        if "votes" in parts:
+            click.echo(noise_table(parallel, cohorts // 3, seed))
+        if "decisions" in parts:
+            click.echo("\n".join(decisions.tables(parallel, cohorts // 3)))
 
 
 if __name__ == "__main__":

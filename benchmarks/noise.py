@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
+import joblib
 import numpy as np
+from tabulate import tabulate
 
 from benchmarks.cohorts import method_on
 from texbench.data.cohort import Groups
@@ -31,3 +33,16 @@ def ridge_on_noise(
         rates += [found.outcomes.rates(1) for found in LOPO.validate_each(methods, 0)]
     accuracy, auc = (float(np.mean([found[rate] for found in rates])) for rate in ("balanced_accuracy", "auc"))
     return accuracy, auc
+
+
+def table(parallel: joblib.Parallel, cohorts: int, seed: int) -> str:
+    designs = [(sizes, images) for sizes in ((10, 10), (20, 20), (6, 24), (10, 40)) for images in (1, 4)]
+    found = parallel(
+        joblib.delayed(ridge_on_noise)(sizes, cohorts // 10, 50, seed, images) for sizes, images in designs
+    )
+    rows = [
+        ["{} + {}".format(*sizes), images, f"{accuracy:.1%}", f"{auc:.3f}"]
+        for (sizes, images), (accuracy, auc) in zip(designs, found, strict=True)
+    ]
+    header = ["patients", "images a patient", "balanced accuracy", "pooled AUC"]
+    return f"The default on noise, {5 * cohorts} labellings a row\n\n{tabulate(rows, header, 'github')}\n"

@@ -1,12 +1,11 @@
 """From an entry of `operators` and a classifier to a learner."""
 
 from collections.abc import Sequence
-
-import numpy as np
+from dataclasses import replace
 
 from texbench.classifiers.base import Learner
 from texbench.classifiers.classifier import Classifier
-from texbench.features.blocks import Features, Reals
+from texbench.features.blocks import Counts, Features
 from texbench.operators.base import FeatureSource, operators_in
 from texbench.validation.fusion import Fused, Part
 from texbench.validation.patchwise import Patchwise
@@ -27,7 +26,9 @@ def bind(source: FeatureSource, classifier: Classifier, features: Features, work
 
 def _learner(sources: Sequence[FeatureSource], classifier: Classifier, features: Features, workers: Workers) -> Learner:
     if features.all_counts and not all(source.gives_counts for source in sources):
-        features = _as_mixed(features)
+        features = replace(
+            features, blocks={name: _CountsAmongReals(block.values) for name, block in features.blocks.items()}
+        )
     if features.patch_counts is None:
         return classifier.bind(features, workers)
     if operators_in(sources):
@@ -37,10 +38,7 @@ def _learner(sources: Sequence[FeatureSource], classifier: Classifier, features:
     return Patchwise(classifier.bind(first.by_patch(), workers), first.row_counts, Features.first_patches)
 
 
-def _as_mixed(features: Features) -> Features:
-    """A stored model may have kept only the histograms of a union, which it must still compare as it did in tuning.
+class _CountsAmongReals(Counts):
+    """A stored model may have kept only the histograms of a union, which it must still compare as it did in tuning."""
 
-    Classifiers go by whether any block holds real numbers, so one is added that no model refers to.
-    """
-    unused = Reals(np.zeros((len(features.by_patch()), 1)))
-    return Features({**features.blocks, "(unused)": unused}, features.patch_counts)
+    is_counts = False
