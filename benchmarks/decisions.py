@@ -62,6 +62,6 @@ def tables(parallel: joblib.Parallel, cohorts: int) -> Iterator[str]:
         rows = [
             on_real_set("larynx", {"positive": "malignant", "columns": {"split": "none"}}),
             on_real_set("fundus", {"positive": "glaucoma", "mask": "fov", "resize": 512}),
-            on_real_set("histology", {"positive": "tumour"}),
+            on_real_set("histology", {"positive": "tumor"}),
         ]
         yield tabulate(rows, ["set", *measures], "github", disable_numparse=True)
