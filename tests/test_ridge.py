@@ -151,10 +151,10 @@ def test_the_default_is_a_fusion_by_ridge_whose_members_are_listed(study):
     cli("run", study.with_defaults().save(statistics={"permutations": 19}), "--out", "out")
     [result], members = read_rows("out/results.csv"), read_rows("out/members.csv")
     assert (result["operator"], result["classifier"], result["p_permutation"]) == ("fusion", "ridge", "0.050000")
-    assert float(result["auc_low"]) > 0.5 and {"lbp", "histogram"} <= {row["member"] for row in members}
+    assert float(result["auc_low"]) > 0.5 and {"elbp", "histogram"} <= {row["member"] for row in members}
     assert sum(float(row["weight"]) for row in members) == pytest.approx(1, abs=1e-5)
-    alone = study.run(operators="lbp", statistics="none").estimates[0].rates["auc"]
-    assert [float(row["auc"]) for row in members if row["member"] == "lbp"] == pytest.approx([alone], abs=1e-6)
+    alone = study.run(operators="elbp", statistics="none").estimates[0].rates["auc"]
+    assert [float(row["auc"]) for row in members if row["member"] == "elbp"] == pytest.approx([alone], abs=1e-6)
 
 
 @pytest.mark.parametrize(
