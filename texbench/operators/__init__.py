@@ -11,6 +11,7 @@ from texbench.operators.cooccurrence import Glcm, Gld
 from texbench.operators.fusion import Fusion
 from texbench.operators.histogram import Histogram
 from texbench.operators.lbp import Elbp, Eltp, Lbp
+from texbench.operators.network import Network
 from texbench.operators.rank import Rank
 from texbench.operators.table import Table
 
@@ -29,6 +30,7 @@ BUILT_IN: dict[str, type[FeatureSource]] = {
     "fusion": Fusion,
     "union": Union,
     "table": Table,
+    "network": Network,
 }
 
 
