@@ -32,6 +32,8 @@ METHODS: dict[str, dict[str, Any]] = {
     FUSED: {"operators": ["network", {"type": "fusion", "name": "all", "of": ["fusion", "network"]}]},
 }
 PROBES = {"Frozen DINOv2-small probe": peer_probe.DINOV2, "Frozen ResNet-50 probe": peer_probe.RESNET}
+#: A pooled AUC suffers when folds choose different Cs. This optimistic row shows how much that can matter.
+HINDSIGHT = ", best C in hindsight"
 #: In points of mean AUC above the better probe.
 TARGETS = {DEFAULT: 0, FUSED: 2}
 _MEMORY = Memory(feature_cache().folder.parent / "benchmarks", verbose=0)
@@ -41,18 +43,24 @@ def outcomes_on(dataset: dict[str, Any]) -> dict[str, Outcomes]:
     """By method, under nested leave-one-patient-out."""
     shared = {"dataset": dataset, "protocols": ["lopo"], "statistics": "none"}
     results = {title: texbench.run(shared | method) for title, method in METHODS.items()}
-    ours = {title: result.estimates[-1].outcomes for title, result in results.items()}
-    return ours | {title: _probe(results[DEFAULT], model) for title, model in PROBES.items()}
+    found = {title: result.estimates[-1].outcomes for title, result in results.items()}
+    for title, model in PROBES.items():
+        found[title], found[title + HINDSIGHT] = _probe(results[DEFAULT], model)
+    return found
 
 
-def _probe(result: Result, model: str) -> Outcomes:
+def _probe(result: Result, model: str) -> tuple[Outcomes, Outcomes]:
+    """With C tuned in each fold, and with the one C that gives the best AUC."""
     cohort, code = result.cohort, source_digest(ROOT / "benchmarks" / "peer_probe.py", PACKAGE / "images")
-    key = [image.content for image in cohort.images], code
-    features = _embeddings(cohort.rows, result.config.dataset.preparation, model, (key, network_files(model).digest))
+    key = [image.content for image in cohort.images], code, network_files(model).digest
+    features = _embeddings(cohort.rows, result.config.dataset.preparation, model, key)[cohort.train]
     labels, patients = cohort.training.labels, cohort.training.patients
     folds = result.settings[0].make_folds(cohort.training, result.config.seed).held_out_by
-    scores = _probabilities(features[cohort.train], labels, patients, folds, code)
-    return Outcomes(labels, scores.argmax(axis=1), scores, patients)
+    tuned, *fixed = (
+        Outcomes(labels, scores.argmax(axis=1), scores, patients)
+        for scores in _probabilities(features, labels, patients, folds, code)
+    )
+    return tuned, max(fixed, key=lambda outcomes: outcomes.rates(None)["auc"])
 
 
 @_MEMORY.cache(ignore=["rows"])
@@ -67,7 +75,8 @@ def _embeddings(rows: Sequence[ManifestRow], preparation: Preparation, model: st
 def _probabilities(
     features: np.ndarray, labels: np.ndarray, patients: np.ndarray, folds: np.ndarray, key: object
 ) -> np.ndarray:
-    return peer_probe.held_out_probabilities(features, labels, patients, folds)
+    arguments = features, labels, patients, folds
+    return np.concatenate([peer_probe.held_out_probabilities(*arguments, tuned) for tuned in (True, False)])
 
 
 def main(names: Sequence[str]) -> None:
@@ -86,9 +95,7 @@ def main(names: Sequence[str]) -> None:
     for title, target in TARGETS.items():
         lead = mean_auc[title] - max(mean_auc[probe] for probe in PROBES)
         verdict = "met" if lead >= target else "missed"
-        print(
-            f"{title}: {lead:+.1f} points of mean AUC against the better probe. The target of {target:+} is {verdict}."
-        )
+        print(f"{title}: {lead:+.1f} points of mean AUC on the better tuned probe. Target {target:+}: {verdict}.")
 
 
 if __name__ == "__main__":

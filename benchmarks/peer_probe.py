@@ -42,27 +42,34 @@ def embeddings(images: Iterable[np.ndarray], model: str) -> np.ndarray:
 
 
 def held_out_probabilities(
-    features: np.ndarray, labels: np.ndarray, patients: np.ndarray, folds: np.ndarray
+    features: np.ndarray, labels: np.ndarray, patients: np.ndarray, folds: np.ndarray, tuned: bool = True
 ) -> np.ndarray:
-    """By (row, class). `folds` says which fold holds each row out."""
+    """By (C, row, class): for the one C that each fold chooses, or for them all. `folds` has each row's fold."""
     held_out = [folds == fold for fold in np.unique(folds)]
     with parallel_config("loky", inner_max_num_threads=1):
-        found = Parallel(-1)(delayed(_outer_fold)(features, labels, patients, test) for test in held_out)
-    probabilities = np.empty((len(labels), labels.max() + 1))
+        found = Parallel(-1)(delayed(_outer_fold)(features, labels, patients, test, tuned) for test in held_out)
+    probabilities = np.empty((len(found[0]), len(labels), labels.max() + 1))
     for test, own in zip(held_out, found, strict=True):
-        probabilities[test] = own
+        probabilities[:, test] = own
     return probabilities
 
 
-def _outer_fold(features: np.ndarray, labels: np.ndarray, patients: np.ndarray, test: np.ndarray) -> np.ndarray:
+def _outer_fold(
+    features: np.ndarray, labels: np.ndarray, patients: np.ndarray, test: np.ndarray, tuned: bool
+) -> np.ndarray:
     vectors = _in_span(StandardScaler().fit(features[~test]).transform(features), ~test)
-    train, classes, labels, patients = vectors[~test], labels.max() + 1, labels[~test], patients[~test]
+    train, classes = vectors[~test], labels.max() + 1
+    path = [_best_c(train, labels[~test], patients[~test], classes)] if tuned else C_VALUES
+    return _along_path(train, labels[~test], vectors[test], classes, path)
+
+
+def _best_c(train: np.ndarray, labels: np.ndarray, patients: np.ndarray, classes: int) -> float:
+    """By the class-weighted log loss on patient-wise inner folds."""
     inner = np.empty((len(C_VALUES), len(train), classes), np.float32)
     for fitting, scored in GroupKFold(min(INNER_FOLDS, len(set(patients)))).split(train, groups=patients):
         inner[:, scored] = _along_path(train[fitting], labels[fitting], train[scored], classes, C_VALUES)
     weights = compute_sample_weight("balanced", labels)
-    best = np.argmin([log_loss(labels, own, sample_weight=weights, labels=range(classes)) for own in inner])
-    return _along_path(train, labels, vectors[test], classes, [C_VALUES[best]])[0]
+    return C_VALUES[np.argmin([log_loss(labels, own, sample_weight=weights, labels=range(classes)) for own in inner])]
 
 
 def _in_span(vectors: np.ndarray, train: np.ndarray) -> np.ndarray:
@@ -93,7 +100,7 @@ def main() -> None:
     labels, patients = (np.unique([row[name] for row in rows], return_inverse=True)[1] for name in ("label", "patient"))
     images = (np.asarray(Image.open(options.manifest.parent / row["path"]).convert("RGB")) for row in rows)
     folds = patients % options.folds if options.folds else patients
-    probabilities = held_out_probabilities(embeddings(images, options.model), labels, patients, folds)
+    [probabilities] = held_out_probabilities(embeddings(images, options.model), labels, patients, folds)
     auc = np.mean([roc_auc_score(labels == label, scores) for label, scores in enumerate(probabilities.T)])
     print(f"balanced accuracy {balanced_accuracy_score(labels, probabilities.argmax(axis=1)):.1%}, AUC {auc:.1%}")
 

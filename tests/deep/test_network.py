@@ -7,10 +7,12 @@ import huggingface_hub
 import numpy as np
 import pytest
 import torch
+from distributed import LocalCluster
 from safetensors.torch import load_file, save_file
 from transformers import AutoModel
 
 from tests.support import cli, read_rows, refusal, save_dicom, texture
+from tests.test_cluster import LOOPBACK
 from texbench.estimators import TextureFeatures
 from texbench.images.picture import COLOURS, Picture
 from texbench.models.file import load_model
@@ -30,15 +32,6 @@ def features(model, pixels, mask=None, **options):
     assert {name: len(block) for name, block in blocks.items()} == operator.blocks()
     assert {block.dtype for block in blocks.values()} == {np.dtype("f4")}
     return np.concatenate([*blocks.values()])
-
-
-def assert_only_the_inside_counts(model):
-    down, across = np.mgrid[:40, :70]
-    mask = np.hypot(down - 20, (across - 30) / 2) < 12
-    pixels, other = texture(0, side=70)[:40], texture(1, side=70)[:40]
-    own = features(model, pixels, mask)
-    assert np.array_equal(own, features(model, np.where(mask[..., None], pixels, other), mask))
-    assert not np.array_equal(own, features(model, np.where(mask[..., None], other, pixels), mask))
 
 
 @pytest.mark.parametrize(("model", "layers"), [(DINOV2, [3, 6, 9, 12]), (RESNET, [1, 2, 3, 4])])
@@ -75,7 +68,13 @@ def test_the_default_model_fused_in_tells_simulated_textures_apart(study):
     "kind", ["vit", "vit_mae", "dinov2_with_registers", "clip", "siglip", "swin", "convnext", "resnet"]
 )
 def test_nothing_outside_the_mask_changes_a_feature_of_any_architecture(tiny, kind):
-    assert_only_the_inside_counts(tiny(kind))
+    model = tiny(kind)
+    down, across = np.mgrid[:40, :70]
+    mask = np.hypot(down - 20, (across - 30) / 2) < 12
+    pixels, other = texture(0, side=70)[:40], texture(1, side=70)[:40]
+    own = features(model, pixels, mask)
+    assert np.array_equal(own, features(model, np.where(mask[..., None], pixels, other), mask))
+    assert not np.array_equal(own, features(model, np.where(mask[..., None], other, pixels), mask))
 
 
 def test_places_outside_the_mask_are_not_pooled(tiny):
@@ -151,6 +150,15 @@ def test_the_digest_is_recorded_and_other_weights_are_refused(study, tiny, monke
     assert "other weights" in refusal("predict", "own.model", study.manifest, "--out", "other.csv")
     monkeypatch.setitem(sys.modules, "torch", None)
     assert ".[deep]" in refusal("predict", "own.model", study.manifest, "--out", "other.csv")
+
+
+def test_dask_workers_give_the_same_features(study, tiny):
+    tiny()
+    study.save(operators=[OWN])
+    cli("features", study.file, "--out", "here.csv", "--jobs", 1)
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **LOOPBACK) as cluster:
+        cli("features", study.file, "--out", "there.csv", "--cache", "empty", "--scheduler", cluster.scheduler_address)
+    assert read_rows("here.csv") == read_rows("there.csv")
 
 
 def pickled(folder):
