@@ -31,7 +31,7 @@ def embeddings(images: Iterable[np.ndarray], model: str) -> np.ndarray:
     import torch
     from transformers import AutoModel
 
-    network, pooled = AutoModel.from_pretrained(model).eval(), []
+    network, pooled = AutoModel.from_pretrained(model).eval().to(memory_format=torch.channels_last), []
     resized = (np.asarray(Image.fromarray(image).resize((SIDE, SIDE), Image.Resampling.BICUBIC)) for image in images)
     while batch := list(islice(resized, BATCH)):
         pixels = (np.array(batch, np.float32) / 255 - MEAN) / DEVIATION

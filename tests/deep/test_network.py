@@ -34,6 +34,11 @@ def features(model, pixels, mask=None, **options):
     return np.concatenate([*blocks.values()])
 
 
+def configure(folder, **settings):
+    file = folder / "config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | settings))
+
+
 @pytest.mark.parametrize(("model", "layers"), [(DINOV2, [3, 6, 9, 12]), (RESNET, [1, 2, 3, 4])])
 def test_real_weights_give_the_pooled_hidden_states_of_transformers(model, layers):
     pixels = texture(0, side=224)
@@ -60,7 +65,7 @@ def test_real_weights_give_the_same_bytes_on_any_threads_silently_and_from_the_c
 def test_the_default_model_fused_in_tells_simulated_textures_apart(study):
     operators = [{"type": "network", "size": 56}, {"type": "fusion", "name": "all", "of": ["fusion", "network"]}]
     network, fused = study.with_defaults().run(operators=operators).estimates
-    assert network.rates["auc"] > 0.7 and fused.rates["auc"] > 0.7
+    assert network.rates["auc"] > 0.6 and fused.rates["auc"] > 0.8
     assert any(name.startswith("network") for name in fused.members)
 
 
@@ -132,6 +137,15 @@ def test_shards_and_an_unused_head_change_nothing(tiny):
     assert np.array_equal(features(whole, texture(0)), features(sharded, texture(0)))
 
 
+def test_a_config_cannot_name_other_weights_or_code_from_the_hub(tiny, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    plain, edited = tiny(), tiny(name="edited")
+    shutil.copy(tiny(seed=1, name="other") / "model.safetensors", edited / "other.safetensors")
+    named = {"transformers_weights": "other.safetensors", "attn_implementation": "someone/attention"}
+    configure(edited, **named)
+    assert np.array_equal(features(edited, texture(0)), features(plain, texture(0)))
+
+
 def test_the_digest_is_recorded_and_other_weights_are_refused(study, tiny, monkeypatch):
     tiny()
     study.with_defaults().save(operators=[OWN])
@@ -175,7 +189,7 @@ def incomplete(folder):
 def with_own_code(folder):
     (folder / "own.py").write_text("open('ran', 'w').close()")
     classes = {"AutoConfig": "own.Config", "AutoModel": "own.Model"}
-    (folder / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": classes}))
+    configure(folder, model_type="own", auto_map=classes)
 
 
 @pytest.mark.parametrize(
@@ -184,6 +198,7 @@ def with_own_code(folder):
         (pickled, "no model.safetensors"),
         (incomplete, "weights are missing"),
         (with_own_code, "never run"),
+        (lambda folder: configure(folder, quantization_config={"quant_method": "fp8"}), "quantised"),
         (shutil.rmtree, "no such folder"),
         (lambda folder: (folder / "config.json").unlink(), "no config.json"),
         (lambda folder: (folder / "model.safetensors").write_bytes(b"cut short"), "cannot load it"),

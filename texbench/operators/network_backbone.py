@@ -92,6 +92,8 @@ def _vision_network(files: NetworkFiles) -> Any:
 
     local = {"local_files_only": True, "trust_remote_code": False}
     config = AutoConfig.from_pretrained(files.config.parent, **local)
+    if getattr(config, "quantization_config", None):
+        raise UserError("its weights are quantised, which can need code from the hub. Choose its plain version.")
     # A config can name other weights, and attention code from the hub; and a masked autoencoder drops patches.
     config.update({"transformers_weights": None, "mask_ratio": 0.0})
     network, report = AutoModel.from_pretrained(
