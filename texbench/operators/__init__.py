@@ -12,6 +12,7 @@ from texbench.operators.covariance import Covariance
 from texbench.operators.fusion import Fusion
 from texbench.operators.histogram import Histogram
 from texbench.operators.lbp import Elbp, Eltp, Lbp
+from texbench.operators.network import Network
 from texbench.operators.rank import Rank
 from texbench.operators.table import Table
 
@@ -31,6 +32,7 @@ BUILT_IN: dict[str, type[FeatureSource]] = {
     "fusion": Fusion,
     "union": Union,
     "table": Table,
+    "network": Network,
 }
 
 
