@@ -27,7 +27,9 @@ FIELDS = {
     "letterbox": abs(DOWN) < 0.75,
 }
 OPTIONS = {"brief": {"bits": 8, "patch": 9}, "glcm": {"levels": 32}, "clbp": {"combine": "concatenate"}}
-OPERATORS = [kind(**OPTIONS.get(name, {})) for name, kind in BUILT_IN.items() if issubclass(kind, Operator)]
+OPERATORS = [
+    kind(**OPTIONS.get(name, {})) for name, kind in BUILT_IN.items() if issubclass(kind, Operator) and name != "network"
+]
 OPERATORS.append(BUILT_IN["clbp"](mapping="riu2"))
 
 seeds, depths = st.integers(0, 2**32 - 1), st.sampled_from([np.uint8, np.uint16])

@@ -160,7 +160,6 @@ def test_the_digest_is_recorded_and_other_weights_are_refused(study, tiny, monke
     cli("run", study.file, "--out", "second")
     assert read_rows("first/predictions.csv") != read_rows("second/predictions.csv")
     assert "other weights" in study.refusal(operators=[OWN | {"digest": digest}])
-    monkeypatch.setenv("TEXBENCH_CACHE", "empty")
     assert "other weights" in refusal("predict", "own.model", study.manifest, "--out", "other.csv")
     monkeypatch.setitem(sys.modules, "torch", None)
     assert ".[deep]" in refusal("predict", "own.model", study.manifest, "--out", "other.csv")

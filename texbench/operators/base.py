@@ -88,6 +88,9 @@ class Operator(FeatureSource):
     def gives_counts(self) -> bool:
         return type(self).measure is Operator.measure
 
+    def check_ready(self) -> None:
+        """Refuse, if something that it needs besides images cannot be had."""
+
     def support(self) -> int:
         """The side of the smallest image in which every block counts a pixel."""
         return 1

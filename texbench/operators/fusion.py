@@ -12,6 +12,7 @@ from texbench.operators.composite import Composite
 from texbench.operators.covariance import Covariance
 from texbench.operators.histogram import Histogram
 from texbench.operators.lbp import Elbp, Eltp, RingOperator
+from texbench.operators.network import Network
 from texbench.operators.training import Training
 from texbench.options import listed_or_off
 
@@ -27,8 +28,8 @@ class Fusion(Composite):
     def linked(self, entries: Sequence[FeatureSource]) -> FeatureSource:
         if not (self.of or self.members):
             return self.model_copy(update={"members": default_members()})
-        # So that `of: [fusion, network]` works without a plain fusion in the list.
-        return super().linked([*entries, Fusion()])
+        # So that `of: [fusion, network]` needs neither in the list.
+        return super().linked([*entries, Fusion(), Network()])
 
     def suited(self, training: Training) -> Self:
         fusion = super().suited(training)

@@ -69,6 +69,9 @@ class Network(RangedOperator):
                 )
         return backbone
 
+    def check_ready(self) -> None:
+        self.backbone()
+
     def blocks(self) -> dict[str, int]:
         layers = zip(self.layers, self.widths, strict=False)
         return {f"layer{layer}/{moment}": width for layer, width in layers for moment in ("mean", "sd")}
