@@ -14,7 +14,7 @@ from texbench.data.rows import TEST, ManifestRow
 from texbench.data.spellings import label_key, usual_spellings
 from texbench.errors import UserError, listing, refuse
 from texbench.experiment import checks, likeness
-from texbench.experiment.analysis import baselines, with_uncertainty
+from texbench.experiment.analysis import with_uncertainty
 from texbench.experiment.estimate import Estimate
 from texbench.experiment.probe import probe_features
 from texbench.experiment.result import Frozen, Result
@@ -54,7 +54,8 @@ def evaluate_model(model: FittedModel, name: str, config: Config, runtime: Runti
         elif config.statistics.controls:
             unfamiliar[TEST] = model.unfamiliar(probe_features(study, record.familiar.probe))
     frozen = Frozen(name, len(model.labels), record.internal)
-    return Result(study, [estimate], [], controls, baselines([estimate], controls), unfamiliar, frozen)
+    # No test against colour: that control learns from a few of these patients, and the model from other ones.
+    return Result(study, [estimate], [], controls, [], unfamiliar, frozen)
 
 
 def _study(record: Record, config: Config, runtime: Runtime) -> Study:
