@@ -1,7 +1,6 @@
 """Parallel work: joblib or Dask for whole tasks, and one pool of threads for the kernels inside them."""
 
 import os
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -15,6 +14,7 @@ import joblib
 from threadpoolctl import threadpool_limits
 
 from texbench.errors import UserError
+from texbench.progress import Progress
 
 if TYPE_CHECKING:
     from texbench.cluster import Cluster
@@ -32,7 +32,7 @@ def available_cores() -> int:
 @dataclass(frozen=True)
 class Workers:
     jobs: int = field(default_factory=available_cores)
-    progress: bool = False
+    progress: Progress = field(default_factory=Progress)
     #: The address of a Dask scheduler, whose workers then run the tasks.
     scheduler: str | None = None
 
@@ -63,11 +63,7 @@ class Workers:
             jobs = 1 if one_by_one else min(self.jobs, max(total, 1))
             parallel = joblib.Parallel(jobs, prefer="threads", return_as="generator", batch_size=1)
             outcomes = parallel(joblib.delayed(task)(item) for item in items)
-        if self.progress and sys.stderr.isatty():
-            from tqdm import tqdm
-
-            outcomes = tqdm(outcomes, title, total, leave=False)
-        return list(outcomes)
+        return list(self.progress.of(outcomes, title, total))
 
     def split(self, step: Callable[[Item], Outcome], parts: Iterable[Item]) -> list[Outcome]:
         """Share one short step between threads. joblib polls every 10 ms, longer than most steps take."""

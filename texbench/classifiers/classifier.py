@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,18 @@ from texbench.options import Name, Options
 from texbench.workers import Workers
 
 
+class Workload(NamedTuple):
+    """One validation of one operator, perhaps on a part of all the rows."""
+
+    rows: float
+    all_rows: int
+    blocks: float
+    folds: float
+    nested: bool
+    classes: int
+    selects: bool
+
+
 class Classifier(Options):
     """A new one needs only `scores`. One whose folds can share their work defines `bind` instead."""
 
@@ -24,6 +36,10 @@ class Classifier(Options):
     parameter: ClassVar[str] = "parameter"
     selects_by_default: ClassVar[bool] = False
     can_select: ClassVar[bool] = True
+    #: Whether holding rows out, and further labellings, cost it next to nothing.
+    is_closed_form: ClassVar[bool] = False
+    #: Above this, one validation fills the cores by itself, and several at once would only take more memory.
+    most_rows_side_by_side: ClassVar[int] = 1500
     #: Whether its models hold a scaling.
     scales_scores: ClassVar[bool] = False
     #: Whether its scores are smooth enough to calibrate.
@@ -68,6 +84,10 @@ class Classifier(Options):
     def advice(self, method: str, models: Sequence[Model]) -> Iterator[str]:
         """What a reader should know of the models that the folds chose."""
         yield from ()
+
+    def seconds(self, work: Workload) -> float:
+        """A rough figure, for one core."""
+        return 1e-3 * work.folds
 
     def needed_bytes(self, rows: int, blocks: int, members: int, folds: int, classes: int, jobs: int) -> int:
         """A rough figure for the largest arrays of one validation."""

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from texbench.arrays import Array
 from texbench.classifiers.base import Learner, Model, Predictions, Search, Tuned
-from texbench.classifiers.classifier import Classifier
+from texbench.classifiers.classifier import Classifier, Workload
 from texbench.classifiers.folds import Folds, Tuning
 from texbench.classifiers.ridge_solvers import MOST_EXACT_ROWS, Solver, rank_for, solver_for
 from texbench.classifiers.scaling import LEAST_SPREAD, scaled, standardise
@@ -30,6 +30,8 @@ class Ridge(Classifier):
     parameter = "penalty"
     can_select = False
     scales_scores = True
+    is_closed_form = True
+    most_rows_side_by_side = MOST_EXACT_ROWS
     gives_probabilities = True
 
     def model_post_init(self, _: Any) -> None:
@@ -50,6 +52,17 @@ class Ridge(Classifier):
             f"kernel ridge regression{form}, with a Gaussian kernel on the square roots of normalised histograms or on "
             f"standardised values, and the penalty from {penalties} whose inner scores correlated best with the classes"
         )
+
+    def seconds(self, work: Workload) -> float:
+        rows, rank = work.rows, rank_for(work.all_rows)
+        if work.all_rows > MOST_EXACT_ROWS:
+            solves = 6 * len(self.grid) * min(work.folds, 10) + work.folds
+            return rank**2 * (1e-10 * rows + 1.5e-11 * rank * solves)
+        inverse, hold_out = (
+            3e-11 * rows**3 + 4e-9 * rows**2,
+            rows * (4e-10 * rows**2 / max(work.folds, 10) + 4e-8 * work.folds),
+        )
+        return len(self.grid) * (3e-4 + inverse + hold_out)
 
     def needed_bytes(self, rows: int, blocks: int, members: int, folds: int, classes: int, jobs: int) -> int:
         if rows > MOST_EXACT_ROWS:

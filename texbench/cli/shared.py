@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -56,7 +56,8 @@ class Invocation:
     def runtime(self) -> "Runtime":
         from texbench.experiment.runtime import Runtime
 
-        return Runtime.of(self.jobs, self.cache, self.scheduler, progress=not self.quiet)
+        runtime = Runtime.of(self.jobs, self.cache, self.scheduler, progress=not self.quiet)
+        return replace(runtime, warn=lambda warning: warn([warning]))
 
     def say(self, text: str) -> None:
         if not self.quiet:

@@ -26,6 +26,7 @@ def command(kind: str, folder: Path, **options: Any) -> None:
     from pydantic import ValidationError
 
     from texbench.experiment.export import write_simulated
+    from texbench.progress import Progress
     from texbench.simulated import SIMULATIONS
     from texbench.workers import Workers
 
@@ -36,5 +37,5 @@ def command(kind: str, folder: Path, **options: Any) -> None:
             (problem["loc"] or ["images"], problem["msg"].removeprefix("Value error, ")) for problem in error.errors()
         )
         raise UserError(*(f"--{option[0]}: {cause}" for option, cause in causes)) from None
-    images = write_simulated(simulation, folder, Workers(progress=True))
+    images = write_simulated(simulation, folder, Workers(progress=Progress(shown=True)))
     click.echo(f"Wrote {images} simulated images and {folder / 'manifest.csv'}.")

@@ -38,6 +38,6 @@ def memory_problems(needed: int, source: str) -> Iterator[str]:
         yield (
             f"{source}: this job needs about {needed / _GIGABYTE:.1f} GB of memory, past the "
             f"{available / _GIGABYTE:.1f} GB that it may use. Keep fewer images with `where`, cut fewer "
-            "`patches`, use operators with fewer bins, prefer kNN to the SVM and k-fold to leave-one-out, "
+            "`patches`, use operators with fewer bins, prefer ridge to the SVM and k-fold to leave-one-out, "
             "or lower --jobs."
         )

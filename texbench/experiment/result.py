@@ -54,7 +54,7 @@ class Frozen:
 
     name: str
     training_images: int
-    #: By rate, as its own tuning estimated them.
+    #: By rate, as cross-validation estimated them when it was fitted.
     internal: Mapping[str, float]
 
 

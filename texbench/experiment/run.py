@@ -13,6 +13,7 @@ from texbench.classifiers.classifier import Classifier
 from texbench.classifiers.folds import Folds
 from texbench.config import Config
 from texbench.experiment.analysis import baselines, comparisons, with_uncertainty
+from texbench.experiment.duration import LONG_SECONDS, duration, step_title
 from texbench.experiment.estimate import Estimate
 from texbench.experiment.learning_curve import learning_curve
 from texbench.experiment.probe import unfamiliar_rows
@@ -33,19 +34,20 @@ from texbench.validation.rounds import Round
 from texbench.validation.settings import Setting
 from texbench.workers import Workers
 
-#: Above this, one task fills the cores by itself, and several at once would only take more memory.
-_MOST_ROWS_SIDE_BY_SIDE = 1500
-
 
 def run_experiment(config: Config, runtime: Runtime) -> Result:
     with runtime.workers.started():
         study, workers = check(config, runtime), runtime.workers
-        estimates = [
-            estimate
-            for source in study.config.operators
-            for classifier in study.config.classifier
-            for estimate in _estimates(study, source, classifier, workers)
-        ]
+        expected = duration(study, workers.jobs)
+        if runtime.warn and expected.seconds > LONG_SECONDS and not workers.scheduler:
+            runtime.warn(f"{config.name} will take about {expected}. It would be faster with {expected.faster}.")
+        with workers.progress.planned(expected.steps):
+            estimates = [
+                estimate
+                for source in study.config.operators
+                for classifier in study.config.classifier
+                for estimate in _estimates(study, source, classifier, workers)
+            ]
         if config.statistics.permutations and all(estimate.optimistic for estimate in estimates):
             study.findings.warnings.append(
                 "`permutations` tests only sound estimates, and this run has none. Add `lopo`."
@@ -101,8 +103,8 @@ def _estimates(study: Study, source: FeatureSource, classifier: Classifier, work
             tasks["halves", setting] = list(halving_tasks(method.calls_only(), setting, positive))
         tasks["permutations", setting] = list(permutation_tasks(method.calls_only(), setting, statistics.permutations))
     flat = [task for group in tasks.values() for task in group]
-    one_by_one = len(method.train) > _MOST_ROWS_SIDE_BY_SIDE
-    outcomes = iter(workers.run(call, flat, source.name, len(flat), one_by_one))
+    one_by_one = sum(image.feature_rows for image in study.cohort.training_images) > classifier.most_rows_side_by_side
+    outcomes = iter(workers.run(call, flat, step_title(source, classifier), len(flat), one_by_one))
     done: dict[tuple[str, Setting], list[Any]] = {key: [next(outcomes) for _ in group] for key, group in tasks.items()}
     for setting in settings:
         estimate = estimate_of(study, source, classifier, setting, done["estimate", setting][0])

@@ -80,6 +80,9 @@ class Extractor:
         found = {**tables, **self._operators_features(rows, images, operators)}
         return {source.name: _assembled(source, found) for source in sources}
 
+    def has_cached(self, image: ImageInfo, operator: Operator) -> bool:
+        return bool(self.cache and self.cache.read(self._reader.key(image, operator_key(operator))))
+
     def _operators_features(
         self, rows: Sequence[ManifestRow], images: Sequence[ImageInfo], operators: Mapping[str, Operator]
     ) -> dict[str, Features]:
@@ -174,7 +177,7 @@ class _Reader:
         """Each operator's packed rows."""
         found, picture = {}, None
         for name, operator in operators.items():
-            key = digest(image.content, self.code, name)
+            key = self.key(image, name)
             if stored := self._recall(key):
                 found[name] = _split(stored)
                 continue
@@ -188,6 +191,9 @@ class _Reader:
         if _sees_patches(operator, self.preparation):
             return map(picture.patch, image.layout.patches)
         return [picture.uncropped or picture] if isinstance(operator, Background) else [picture]
+
+    def key(self, image: ImageInfo, operator: str) -> str:
+        return digest(image.content, self.code, operator)
 
     def _picture(self, row: ManifestRow, surveyed: ImageInfo) -> Picture:
         picture, image = self.preparation.apply(row.source.fetch().decode(), row.path)

@@ -127,6 +127,8 @@ def new_images(
 ) -> list[ImageInfo]:
     """One for each row, once all have passed the checks; or none, for a source that reads only tables."""
     operators = operators_in([source])
+    for operator in operators:
+        operator.check_ready()
     if operators:
         refuse(checks.missing_folder_problems(rows, "--root"))
     survey = extractor.survey(rows if operators else [])

@@ -73,6 +73,8 @@ class Operator(FeatureSource):
     channels: Many[Choice[Channel]] = ()
     #: What a paper would call its features.
     long_name: ClassVar[str] = ""
+    #: For each pixel and channel.
+    nanoseconds: ClassVar[float] = 20
     #: Whether a plug-in can compare images whose levels stand for different values.
     any_scale: ClassVar[bool] = False
 
@@ -90,6 +92,10 @@ class Operator(FeatureSource):
 
     def check_ready(self) -> None:
         """Refuse, if something that it needs besides images cannot be had."""
+
+    def seconds(self, pixels: int) -> float:
+        """A rough figure for one picture, on one core."""
+        return 2e-4 + 1e-9 * self.nanoseconds * pixels * len(self.channels)
 
     def support(self) -> int:
         """The side of the smallest image in which every block counts a pixel."""

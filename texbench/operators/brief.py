@@ -26,6 +26,7 @@ class Brief(Operator):
 
     type: Literal["brief"] = "brief"
     long_name = "dense BRIEF"
+    nanoseconds = 5
     patch: int = Field(27, ge=5, le=255)
     bits: int = Field(16, ge=1, le=MOST_BITS)
     threshold: float = Field(3, ge=0, le=1000, description="In standard deviations of the image's noise.")

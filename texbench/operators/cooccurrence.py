@@ -46,6 +46,7 @@ class Glcm(PairOperator):
 
     type: Literal["glcm"] = "glcm"
     long_name = "grey-level co-occurrence matrices"
+    nanoseconds = 4
 
     def bins(self) -> int:
         return self.levels**2
@@ -64,6 +65,7 @@ class Gld(PairOperator):
 
     type: Literal["gld"] = "gld"
     long_name = "grey-level differences"
+    nanoseconds = 3
 
     def bins(self) -> int:
         return self.levels

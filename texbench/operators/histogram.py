@@ -20,6 +20,7 @@ class Histogram(RangedOperator):
     type: Literal["histogram"] = "histogram"
     bins: int = Field(32, ge=2, le=256)
     long_name = "colours or grey levels"
+    nanoseconds = 2
 
     def blocks(self) -> dict[str, int]:
         return dict.fromkeys([*self.channels, *(_HSV if self._in_colour else ())], self.bins)

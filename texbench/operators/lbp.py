@@ -62,6 +62,7 @@ class Lbp(RingOperator):
 
     type: Literal["lbp"] = "lbp"
     long_name = "local binary patterns"
+    nanoseconds = 8
     compare: Literal[">=", "<="] = ">="
 
     def stencil(self, scale: int) -> Stencil:
@@ -76,6 +77,7 @@ class Elbp(Lbp):
 
     type: Literal["elbp"] = "elbp"  # type: ignore[assignment]
     long_name = "local binary patterns of Sobel gradients"
+    nanoseconds = 20
     on_gradients = True
 
 

@@ -69,6 +69,9 @@ class Network(RangedOperator):
                 )
         return backbone
 
+    def seconds(self, pixels: int) -> float:
+        return 0.12 * ((self.size or 224) / 224) ** 2
+
     def check_ready(self) -> None:
         self.backbone()
 

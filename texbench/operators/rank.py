@@ -16,6 +16,7 @@ class Rank(Operator):
 
     type: Literal["rank"] = "rank"
     long_name = "the rank transform"
+    nanoseconds = 2
 
     def blocks(self) -> dict[str, int]:
         return dict.fromkeys(self.channels, 9)
