@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from texbench.errors import UserError
+from texbench.features.extraction import checked_values
 from texbench.images.decoded import Decoded, Header
 from texbench.images.field_of_view import field_and_surround
 from texbench.images.picture import Picture
@@ -55,9 +56,10 @@ def field_of(pixels, mask=None):
 
 def features(pixels, mask, **options):
     picture, image = prepared(pixels, mask, **options)
-    training = Training(picture.depth, picture.channels[:1], [image.moments])
-    counts = [block.tobytes() for operator in OPERATORS for block in operator.fitted(training).count(picture)]
-    return image.moments, counts
+    training = Training(picture.depth, picture.channels[:1], [image.moments], side=image.side)
+    operators = [operator.fitted(training) for operator in OPERATORS]
+    values = [checked_values(operator, picture, sum(operator.blocks().values())).tobytes() for operator in operators]
+    return image.moments, values
 
 
 @settings(max_examples=40)

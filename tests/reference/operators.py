@@ -1,10 +1,10 @@
-"""Each operator, one pixel at a time, in Python integers and fractions."""
+"""Each operator, one pixel at a time, in Python integers and fractions; or for real numbers, with SciPy."""
 
 import math
 from fractions import Fraction
 
 import numpy as np
-from scipy import ndimage
+from scipy import linalg, ndimage
 
 RADII = {1: 1.0, 2: 2.4298716, 3: 5.4424964}
 WINDOWS = {1: 1, 2: 3, 3: 7}
@@ -151,3 +151,39 @@ def noise(pixels, mask):
 def brief(plane, pairs, threshold):
     sums = plane.sums(*({pair[:2]: 1, pair[2:]: -1} for pair in pairs))
     yield histogram((code(d > threshold for d in each) for each in sums.values()), 2 ** len(pairs))
+
+
+def covariance(pixels, mask, octaves, grey_range):
+    """By (octave, entry), for grey or RGB pixels."""
+    values = np.atleast_3d(pixels).transpose(2, 0, 1) * 255.0 / (grey_range[1] - grey_range[0])
+    if len(values) == 3:
+        red, green, blue = values
+        values = [(red + green + blue) / 3, (green - red) / 2, (blue - (red + green) / 2) / 2]
+    mask = np.ones(pixels.shape[:2], bool) if mask is None else mask > 0
+    size = 6 * len(values)
+    matrix, blocks = np.zeros((size, size)), []
+    for _ in range(octaves):
+        blurred = [_binomial(plane * mask) / np.maximum(_binomial(mask * 1.0), 1e-9) for plane in values]
+        counted = ndimage.binary_erosion(mask, np.ones((3, 3)))
+        signals = [signal[counted] for pair in zip(values, blurred, strict=True) for signal in _signals(*pair)]
+        if counted.sum() > size:
+            matrix = np.cov(signals, bias=True)
+        blocks.append(linalg.logm(np.eye(size) + 1000 * matrix)[np.triu_indices(size)])
+        values, mask = [plane[::2, ::2] for plane in blurred], mask[::2, ::2]
+    return np.array(blocks)
+
+
+def _binomial(plane):
+    return ndimage.correlate(plane, np.outer([1, 4, 6, 4, 1], [1, 4, 6, 4, 1]) / 256, mode="constant")
+
+
+def _derivative(plane, down, across):
+    taps = [0.25, 0.5, 0.25], [-0.5, 0, 0.5], [1, -2, 1]
+    return ndimage.correlate(plane, np.outer(taps[down], taps[across]))
+
+
+def _signals(plane, blurred):
+    gradient, coarse = (np.hypot(_derivative(image, 0, 1), _derivative(image, 1, 0)) for image in (plane, blurred))
+    hessian = [[_derivative(plane, 2 - row - column, row + column) for column in (0, 1)] for row in (0, 1)]
+    lesser, greater = np.linalg.eigvalsh(np.transpose(hessian, (2, 3, 0, 1))).transpose(2, 0, 1)
+    return plane, gradient, lesser + greater, abs(lesser + greater), greater - lesser, coarse

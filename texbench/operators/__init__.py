@@ -8,6 +8,7 @@ from texbench.operators.brief import Brief
 from texbench.operators.clbp import Clbp
 from texbench.operators.composite import Union
 from texbench.operators.cooccurrence import Glcm, Gld
+from texbench.operators.covariance import Covariance
 from texbench.operators.fusion import Fusion
 from texbench.operators.histogram import Histogram
 from texbench.operators.lbp import Elbp, Eltp, Lbp
@@ -26,6 +27,7 @@ BUILT_IN: dict[str, type[FeatureSource]] = {
     "glcm": Glcm,
     "gld": Gld,
     "histogram": Histogram,
+    "covariance": Covariance,
     "fusion": Fusion,
     "union": Union,
     "table": Table,

@@ -9,14 +9,15 @@ from texbench.errors import joined
 from texbench.operators.base import FeatureSource
 from texbench.operators.clbp import Clbp
 from texbench.operators.composite import Composite
+from texbench.operators.covariance import Covariance
 from texbench.operators.histogram import Histogram
-from texbench.operators.lbp import Elbp, Eltp, Lbp, RingOperator
+from texbench.operators.lbp import Elbp, RingOperator
 from texbench.operators.training import Training
 from texbench.options import listed_or_off
 
 
 def default_members() -> tuple[FeatureSource, ...]:
-    return Lbp(), Elbp(), Eltp(), Clbp(mapping="riu2"), Histogram()
+    return Elbp(), Clbp(mapping="riu2"), Covariance(), Histogram()
 
 
 class Fusion(Composite):
