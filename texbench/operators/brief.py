@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from texbench.arrays import Array
 from texbench.images.picture import Picture
 from texbench.operators.base import Operator
+from texbench.operators.cell import of_whole_image
 from texbench.operators.mappings import unmapped
 from texbench.operators.noise import BLUR_REACH, noise_level
 from texbench.operators.patterns import BITS, Code
@@ -66,7 +67,7 @@ class Brief(Operator):
 
     def count(self, picture: Picture) -> Iterable[Array]:
         planes, stencil = picture.stack(self.channels), pair_differences(self.pairs)
-        noise = [self.threshold * noise_level(plane, picture.mask) for plane in planes]
-        limits = [math.floor(level) + 1 for level in noise]
+        noise = of_whole_image(picture, "noise", lambda: [noise_level(plane, picture.mask) for plane in planes])
+        limits = [math.floor(self.threshold * level) + 1 for level in noise]
         code = Code(stencil, BITS[: self.bits])
         return [code.count(planes, stencil.valid(picture), unmapped(2**self.bits), limits)]

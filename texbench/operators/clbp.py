@@ -7,6 +7,7 @@ import numpy as np
 
 from texbench.arrays import Array
 from texbench.images.picture import Picture
+from texbench.operators.cell import of_whole_image
 from texbench.operators.lbp import RingOperator
 from texbench.operators.mappings import Bins, MappingName, mapping
 from texbench.operators.patterns import BITS, Code
@@ -26,12 +27,7 @@ class Clbp(RingOperator):
 
     def count_scale(self, picture: Picture, planes: Array, valid: Array, stencil: Stencil) -> Array:
         counted, bins = int(np.count_nonzero(valid)), mapping(self.mapping)
-        # Sums are whole numbers, so to reach a mean is to reach its ceiling.
-        spreads = Code(stencil, magnitudes=True).total(planes, valid)
-        magnitudes = [_ceiling(spread, 8 * counted) for spread in spreads]
-        inside = _centre(1).valid(picture)
-        brightness, area = Code(_centre(1)).total(planes, inside), int(np.count_nonzero(inside))
-        centres = [_ceiling(total * stencil.window**2, area) for total in brightness]
+        magnitudes, centres = of_whole_image(picture, stencil, lambda: _means(picture, planes, valid, stencil))
         if self.combine == "joint":
             code = Code(_joint(stencil), BITS[9:17] + BITS[1:9] + BITS[:1], (0,) * 8 + BITS[1:9] + (0,))
             limits = [[0] * 8 + [mean] * 8 + [centre] for mean, centre in zip(magnitudes, centres, strict=True)]
@@ -43,6 +39,17 @@ class Clbp(RingOperator):
             np.array([(counted - pixels, pixels) for pixels in bright], np.uint32),
         ]
         return np.concatenate(parts, axis=1)
+
+
+def _means(picture: Picture, planes: Array, valid: Array, stencil: Stencil) -> tuple[list[int], list[int]]:
+    """For each plane, the limits of M and of C."""
+    # Sums are whole numbers, so to reach a mean is to reach its ceiling.
+    spreads = Code(stencil, magnitudes=True).total(planes, valid)
+    magnitudes = [_ceiling(spread, 8 * int(np.count_nonzero(valid))) for spread in spreads]
+    inside = _centre(1).valid(picture)
+    brightness, area = Code(_centre(1)).total(planes, inside), int(np.count_nonzero(inside))
+    centres = [_ceiling(total * stencil.window**2, area) for total in brightness]
+    return magnitudes, centres
 
 
 def _ceiling(total: int, count: int) -> int:

@@ -11,6 +11,7 @@ from texbench.arrays import Array
 from texbench.errors import UserError
 from texbench.images.picture import Channel, Picture
 from texbench.operators.base import Operator
+from texbench.operators.cell import of_whole_image
 from texbench.operators.mappings import MappingName, mapping
 from texbench.operators.patterns import BITS, Code
 from texbench.operators.ranged import RangedOperator
@@ -108,7 +109,8 @@ class Eltp(RingOperator, RangedOperator):
     def threshold(self, picture: Picture, channel: Channel) -> float:
         """Equation 5 of the paper, on a 0..255 scale."""
         assert isinstance(self.beta, dict), "the operator must be fitted first"
-        beta, sigma = self.beta[channel], picture.moments(channel).deviation / self._step
+        deviation = of_whole_image(picture, channel, lambda: picture.moments(channel).deviation)
+        beta, sigma = self.beta[channel], deviation / self._step
         return math.sqrt(beta) + (self.alpha * sigma if sigma > beta else -self.alpha * sigma)
 
     def count_scale(self, picture: Picture, planes: Array, valid: Array, stencil: Stencil) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from texbench.arrays import Array
 from texbench.images.picture import Picture
+from texbench.operators.cell import Cell
 
 Point = tuple[int, int]
 Sum = Mapping[Point, int]
@@ -47,6 +48,10 @@ class Stencil:
 
     def valid(self, picture: Picture) -> Array:
         """1 at each pixel whose code depends only on pixels inside the image and the mask."""
+        inside = self._inside(picture)
+        return inside & picture.centres if isinstance(picture, Cell) else inside
+
+    def _inside(self, picture: Picture) -> Array:
         if picture.mask is not None:
             return _eroded(square_interior(picture.mask, self.blur), self._footprint)
         interior = _small_interior if picture.planes[0].size <= _MOST_REMEMBERED_PIXELS else _interior
