@@ -1,0 +1,86 @@
+"""Windows over a picture, and an operator's values with each of them left out."""
+
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import Any
+
+import cv2
+import numpy as np
+
+from texbench.arrays import Array
+from texbench.features.extraction import checked_values
+from texbench.images.picture import Picture
+from texbench.images.regions import Box
+from texbench.operators import BUILT_IN
+from texbench.operators.base import Operator
+from texbench.operators.cell import Cell
+
+#: With fewer along a side, a window would span all of it.
+_LEAST_CELLS = 3
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells over the box around a picture's mask. A window is two by two of them, so neighbours overlap by half."""
+
+    picture: Picture
+    mask: Array
+    cells: list[Box]
+    #: Those that hold some of the mask but not all of it, each with the positions of its cells.
+    windows: dict[Box, list[int]]
+
+    @classmethod
+    def over(cls, picture: Picture, cells_a_side: int) -> "Grid":
+        """A long picture gets about as many cells as a square one.
+
+        >>> list(Grid.over(Picture.of(np.zeros((6, 6), np.uint8)), 3).windows.items())[1]
+        (Box(top=0, left=2, height=4, width=4), [1, 2, 4, 5])
+        """
+        mask = np.ones(picture.shape, np.uint8) if picture.mask is None else picture.mask
+        left, top, width, height = cv2.boundingRect(mask)
+        side, area = math.sqrt(width * height) / cells_a_side, np.count_nonzero(mask)
+        rows, columns = _spans(top, height, side, cells_a_side), _spans(left, width, side, cells_a_side)
+        cells = [Box(top, left, bottom - top, right - left) for (top, bottom), (left, right) in product(rows, columns)]
+        positions, windows = np.arange(len(cells)).reshape(len(rows), len(columns)), {}
+        for row, column in product(range(max(len(rows) - 1, 1)), range(max(len(columns) - 1, 1))):
+            own = positions[row : row + 2, column : column + 2].ravel().tolist()
+            first, last = cells[own[0]], cells[own[-1]]
+            box = Box(first.top, first.left, last.top + last.height - first.top, last.left + last.width - first.left)
+            if 0 < np.count_nonzero(mask[box.slices]) < area:
+                windows[box] = own
+        return cls(picture, mask, cells, windows)
+
+    def without_windows(self, operator: Operator) -> Iterator[Array]:
+        """The operator's values with each window left out in turn."""
+        # A plug-in's counts need not add up, nor come from a stencil. All that it has promised is to honour the mask.
+        adds_up = operator.gives_counts and type(operator) in BUILT_IN.values()
+        leave_out = self._by_subtracting if adds_up else self._by_masking
+        return leave_out(operator, sum(operator.blocks().values()))
+
+    def _by_subtracting(self, operator: Operator, width: int) -> Iterator[Array]:
+        constants: dict[Hashable, Any] = {}
+
+        def count(box: Box) -> Array:
+            return checked_values(operator, Cell(self.picture, box, operator.support() // 2, constants), width)
+
+        whole = count(Box(0, 0, *self.picture.shape))
+        # Wide histograms are mostly zeros.
+        occupied = np.flatnonzero(whole)
+        by_cell = np.array([count(cell)[occupied] for cell in self.cells])
+        for cells in self.windows.values():
+            rest = whole.copy()
+            rest[occupied] -= by_cell[cells].sum(axis=0, dtype=whole.dtype)
+            yield rest
+
+    def _by_masking(self, operator: Operator, width: int) -> Iterator[Array]:
+        for window in self.windows:
+            rest = self.mask.copy()
+            rest[window.slices] = 0
+            yield checked_values(operator, self.picture.with_pixels(self.picture.planes, rest), width)
+
+
+def _spans(start: int, length: int, side: float, cells_a_side: int) -> list[tuple[int, int]]:
+    count = min(max(round(length / side), _LEAST_CELLS), length, cells_a_side**2 // _LEAST_CELLS)
+    return list(pairwise(start + step * length // count for step in range(count + 1)))

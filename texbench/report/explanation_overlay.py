@@ -1,0 +1,80 @@
+"""Maps of evidence, drawn over their image."""
+
+import io
+import math
+from collections.abc import Sequence
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from texbench.arrays import Array
+from texbench.models.explain import Explanation
+from texbench.report.fonts import Lettering
+from texbench.report.preview import _in_colour
+
+#: Orange and blue stay apart under the common kinds of colour blindness.
+_FOR, _AGAINST, _NOT_COUNTED = (255, 110, 0), (0, 110, 255), (40, 40, 40)
+_MOST_TINT = 0.7
+#: Falls below this are rounding errors, and must not be stretched into a pattern.
+_LEAST_FALL = 1e-6
+#: In pixels.
+_SIDE, _GAP, _TITLE, _HEADING, _LINE, _DPI = 360, 12, 28, 84, 18, 100
+_MOST_COLUMNS, _MOST_CHARACTERS = 4, 36
+_INK, _ALERT = "#1b1f24", "#b3261e"
+
+
+def panels(explanation: Explanation, side: int) -> tuple[list[Array], float]:
+    """RGB pictures with this longer side: the image, and then each class's map. And the fall that gets full colour."""
+    height, width = (
+        max(round(extent * side / max(explanation.stored.shape)), 1) for extent in explanation.stored.shape
+    )
+    image = _in_colour(explanation.stored, (height, width), explanation.prepared)
+    evidence = explanation.evidence((height, width))[..., None]
+    strongest = max(float(np.nanmax(np.abs(evidence), initial=0)), _LEAST_FALL)
+    # In grey, so that no colour of the tissue passes for evidence.
+    grey = image.mean(axis=2, keepdims=True)
+    pictures = [image]
+    for own in evidence:
+        tint = np.where(np.isnan(own), _MOST_TINT, _MOST_TINT * np.abs(own) / strongest)
+        colour = np.select([own > 0, own <= 0], [_FOR, _AGAINST], _NOT_COUNTED)
+        pictures.append(grey * (1 - tint) + colour * tint)
+    return [np.rint(picture).astype(np.uint8) for picture in pictures], strongest
+
+
+def overlay_png(
+    explanation: Explanation, classes: Sequence[str], name: str, lettering: Lettering, simulated: bool, software: str
+) -> bytes:
+    """The image beside a map for each class. They share one scale."""
+    pictures, strongest = panels(explanation, _SIDE)
+    titles = ["image", *(f"evidence for {_short(lettering.shown(label))}" for label in classes)]
+    columns, across, down = min(len(pictures), _MOST_COLUMNS), _SIDE + _GAP, _TITLE + len(pictures[0])
+    height, width = _HEADING + math.ceil(len(pictures) / columns) * down + _GAP, columns * across + _GAP
+    canvas, png = np.full((height, width, 3), 255, np.uint8), io.BytesIO()
+    with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False, "font.family": lettering.families}):
+        figure = Figure(figsize=(width / _DPI, height / _DPI), dpi=_DPI)
+
+        def write(left: int, top: int, text: str, size: int = 10, colour: str = _INK, align: str = "left") -> None:
+            figure.text(left / width, 1 - top / height, text, va="top", ha=align, fontsize=size, color=colour)
+
+        write(_GAP, _GAP, _short(lettering.shown(name)), 13)
+        legend = [
+            "Orange: the class's score falls when this part is left out. Blue: it rises. Dark: not counted.",
+            f"Full colour is a change of {strongest:.2g}. Parts are compared with the rest of the same image.",
+        ]
+        for line, text in enumerate(legend):
+            write(_GAP, _HEADING - (len(legend) - line) * _LINE - 6, text)
+        if simulated:
+            write(width - _GAP, _GAP, "simulated data", 13, _ALERT, "right")
+        for index, (title, picture) in enumerate(zip(titles, pictures, strict=True)):
+            top, left = _HEADING + index // columns * down + _TITLE, _GAP + index % columns * across
+            canvas[top : top + picture.shape[0], left : left + picture.shape[1]] = picture
+            write(left, top - _LINE, title)
+        figure.figimage(canvas, origin="upper", zorder=-1)
+        figure.savefig(png, format="png", dpi=_DPI, metadata={"Software": software}, pil_kwargs={"compress_level": 2})
+    return png.getvalue()
+
+
+def _short(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[: _MOST_CHARACTERS - 11]}...{text[-8:]}"
