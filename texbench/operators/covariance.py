@@ -1,7 +1,7 @@
 """Region covariance, after Tuzel, Porikli and Meer, in each octave of a pyramid and in Arsigny's log-Euclidean form."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, Self
 
 import cv2
@@ -10,6 +10,7 @@ from pydantic import Field
 
 from texbench.arrays import Array
 from texbench.images.picture import Picture
+from texbench.images.regions import Box
 from texbench.jit import float_helper, float_kernel
 from texbench.operators.ranged import RangedOperator
 from texbench.operators.training import Training
@@ -49,10 +50,13 @@ class Covariance(RangedOperator):
         return 3
 
     def measure(self, picture: Picture) -> Iterable[Array]:
+        return [self.of_products(picture, [whole for [whole] in self.products(picture, [Box(0, 0, *picture.shape)])])]
+
+    def of_products(self, picture: Picture, by_octave: Iterable[Array]) -> Array:
         assert self.octaves is not None, "the operator must be fitted first"
         signals = _SIGNALS * len(self.channels)
         covariances = np.zeros((self.octaves, signals, signals))
-        for octave, products in enumerate(self._products(picture)):
+        for octave, products in enumerate(by_octave):
             pixels, sums = products[0, 0], products[0, 1:]
             # Too few pixels give no covariance. The finer one stands in, so that a small region is no outlier.
             if pixels > signals:
@@ -61,24 +65,33 @@ class Covariance(RangedOperator):
         logarithms = _logarithms(covariances * (255 * picture.scale.step / (highest - lowest)) ** 2)
         rows, columns = np.triu_indices(signals)
         # Standardising would blow the rounding errors of an entry that is always 0 up to a feature.
-        return [logarithms[:, rows, columns].round(6).astype(np.float32)]
+        return logarithms[:, rows, columns].round(6).astype(np.float32)
 
-    def _products(self, picture: Picture) -> Iterator[Array]:
-        """For each octave, the sums over its pixels of all products of two among 1 and the signals."""
+    def products(self, picture: Picture, boxes: Sequence[Box]) -> Iterator[list[Array]]:
+        """For each octave and box, the sums over its pixels of all products of two among 1 and the signals."""
         mask = np.ones(picture.shape, np.uint8) if picture.mask is None else picture.mask
         planes = picture.stack(self.channels).astype(np.float32)
         # An offset changes no covariance, and a large one would cost precision.
         planes -= min(picture.moments(channel).lowest for channel in self.channels)
         _make_opponent(planes)
-        size = 1 + _SIGNALS * len(planes)
-        for _ in self.blocks():
+        for octave in range(self.octaves or 0):
             planes *= mask
             blurred = _blurred(planes, mask)
             counted = cv2.erode(mask, np.ones((3, 3), np.uint8))
-            products, scratch = np.zeros((size, size)), np.zeros((size, -(-mask.shape[1] // _ROW_STEP) * _ROW_STEP))
-            _add_products(planes, blurred, counted, scratch, products)
-            yield products
+            yield [_products_in(box, 2**octave, planes, blurred, counted) for box in boxes]
             planes, mask = blurred[:, ::2, ::2].copy(), mask[::2, ::2].copy()
+
+
+def _products_in(box: Box, step: int, planes: Array, blurred: Array, counted: Array) -> Array:
+    """Of planes that hold every `step`th row and column. The kernel reads a margin of one pixel."""
+    rows, columns = (
+        slice(max(math.ceil(span.start / step) - 1, 0), math.ceil(span.stop / step) + 1) for span in box.slices
+    )
+    planes, blurred, counted = (np.ascontiguousarray(part[..., rows, columns]) for part in (planes, blurred, counted))
+    size = 1 + _SIGNALS * len(planes)
+    products, scratch = np.zeros((size, size)), np.zeros((size, -(-counted.shape[1] // _ROW_STEP) * _ROW_STEP))
+    _add_products(planes, blurred, counted, scratch, products)
+    return products
 
 
 def _make_opponent(planes: Array) -> None:
