@@ -13,7 +13,8 @@ from texbench.experiment.result import Frozen
 from texbench.experiment.runtime import Runtime
 from texbench.features.blocks import Counts, Features
 from texbench.features.extraction import checked_values
-from texbench.images.picture import Picture
+from texbench.images.picture import COLOURS, Picture
+from texbench.images.regions import Box
 from texbench.models.explain import explainable_inputs
 from texbench.models.explain_scores import without_votes
 from texbench.models.explain_windows import Grid
@@ -21,6 +22,7 @@ from texbench.models.file import load_model
 from texbench.models.predict import predict_inputs
 from texbench.operators import BUILT_IN
 from texbench.operators.base import Operator
+from texbench.operators.covariance import Covariance
 from texbench.operators.training import Training
 from texbench.report import explanation
 from texbench.workers import SERIAL
@@ -120,11 +122,33 @@ def test_windows_that_tile_a_picture_hold_exactly_its_counts(operator, masked):
     assert np.array_equal(sum(whole - rests[corner] for corner in (0, 2, 6, 8)), whole)
 
 
-def test_a_fall_is_what_predict_gives_with_the_window_masked_out(tmp_path):
+def test_covariances_without_a_window_are_those_of_the_rest():
+    # The picture is blank outside the first window, which is all that a mask would leave.
+    pixels = np.full((96, 96, 3), 128, np.uint8)
+    pixels[8:32, 8:32] = texture(0, side=24)
+    picture, operator = Picture.of(pixels), Covariance(octaves=3).fitted(Training(8, COLOURS, []))
+    first, *_, last = Grid.over(picture, 4).without_windows(operator)
+    assert np.abs(first).max() < 1e-3 and np.abs(last).max() > 1
+    grid = Grid.over(Picture.of(mosaic(2)[:101, :113]), 8)
+    wholes = operator.products(grid.picture, [Box(0, 0, 101, 113)])
+    for by_cell, [whole] in zip(operator.products(grid.picture, grid.cells), wholes, strict=True):
+        assert sum(by_cell) == pytest.approx(whole)
+
+
+class Contrast(Operator):
+    def blocks(self):
+        return {"spread": 1}
+
+    def measure(self, picture):
+        yield [picture.moments("gray").deviation]
+
+
+def test_a_fall_is_what_predict_gives_with_the_window_masked_out(tmp_path, monkeypatch):
     study = simulated_study(tmp_path)
     save_image(tmp_path / "all.png", np.full((TILE, TILE), 255, np.uint8))
     study.dataset["mask_files"] = {"outside": 0}
-    operators = ["histogram", "covariance", {"type": "fusion", "of": ["histogram", "covariance"]}]
+    monkeypatch.setitem(BUILT_IN, "contrast", Contrast)
+    operators = ["histogram", "contrast", {"type": "fusion", "of": ["histogram", "contrast"]}]
     study.add_column("mask", lambda _: "all.png").save(operators=operators, classifier="ridge")
     cli("fit", study.file, "--operator", "fusion", "--out", "a.model")
     model, path = load_model(Path("a.model")), study.rows[0]["path"]
@@ -133,7 +157,7 @@ def test_a_fall_is_what_predict_gives_with_the_window_masked_out(tmp_path):
     mask[found.windows[0].slices] = 0
     save_image(tmp_path / "rest.png", mask)
     write_rows("new.csv", [{"path": path, "mask": name} for name in ("all.png", "rest.png")])
-    whole, rest = predict_inputs(model, [Path("new.csv")], RUNTIME).predictions.scores
+    whole, rest = predict_inputs(model, [Path("new.csv")], RUNTIME)[0].predictions.scores
     assert abs(whole - rest).min() > 1e-4
     assert found.falls[0] == pytest.approx(whole - rest, abs=2e-6)
     write_rows("new.csv", [{"path": path, "mask": "rest.png"}])

@@ -16,6 +16,7 @@ from texbench.images.regions import Box
 from texbench.operators import BUILT_IN
 from texbench.operators.base import Operator
 from texbench.operators.cell import Cell
+from texbench.operators.covariance import Covariance
 
 #: With fewer along a side, a window would span all of it.
 _LEAST_CELLS = 3
@@ -54,6 +55,8 @@ class Grid:
 
     def without_windows(self, operator: Operator) -> Iterator[Array]:
         """The operator's values with each window left out in turn."""
+        if type(operator) is Covariance:
+            return self._by_subtracting_products(operator)
         # A plug-in's counts need not add up, nor come from a stencil. All that it has promised is to honour the mask.
         adds_up = operator.gives_counts and type(operator) in BUILT_IN.values()
         leave_out = self._by_subtracting if adds_up else self._by_masking
@@ -73,6 +76,13 @@ class Grid:
             rest = whole.copy()
             rest[occupied] -= by_cell[cells].sum(axis=0, dtype=whole.dtype)
             yield rest
+
+    def _by_subtracting_products(self, operator: Covariance) -> Iterator[Array]:
+        """Covariances do not add up, but the sums that they come from do."""
+        by_cell = np.array([*operator.products(self.picture, self.cells)]).swapaxes(0, 1)
+        whole = by_cell.sum(axis=0)
+        for cells in self.windows.values():
+            yield operator.of_products(self.picture, whole - by_cell[cells].sum(axis=0)).ravel()
 
     def _by_masking(self, operator: Operator, width: int) -> Iterator[Array]:
         for window in self.windows:
