@@ -6,17 +6,12 @@ import numpy as np
 import pytest
 
 from tests.support import ROOT, Study, cli, read_rows, refusal, save_image, texture, write_rows
-from texbench.classifiers.base import Model
-from texbench.classifiers.folds import Folds
-from texbench.classifiers.svm import Svm
 from texbench.experiment.result import Frozen
 from texbench.experiment.runtime import Runtime
-from texbench.features.blocks import Counts, Features
 from texbench.features.extraction import checked_values
 from texbench.images.picture import COLOURS, Picture
 from texbench.images.regions import Box
 from texbench.models.explain import explainable_inputs
-from texbench.models.explain_scores import without_votes
 from texbench.models.explain_windows import Grid
 from texbench.models.file import load_model
 from texbench.models.predict import predict_inputs
@@ -87,15 +82,13 @@ def test_the_map_peaks_on_the_one_sick_tile(tmp_path, operator, classifier, clas
     assert hits(model, ("well", "well", *classes[2:])) == 4
 
 
-def test_a_model_of_shuffled_labels_does_not_find_the_sick_tile(tmp_path):
+def test_models_of_shuffled_labels_mostly_miss_the_sick_tile(tmp_path):
     study = simulated_study(tmp_path, ("well", "sick", "scar"))
-    # Each label gets as many patients of every kind.
-    study.add_column("label", lambda index: ("sick", "well")[index // 12])
-    found = []
-    for _ in range(2):
-        found.append(hits(fitted(study, classifier="ridge"), ("well", "scar")))
-        study.add_column("label", lambda index: ("well", "sick")[index // 12])
-    assert sum(found) <= 4
+    random, labels, found = np.random.default_rng(0), [row["label"] for row in study.rows[::2]], 0
+    for _ in range(4):
+        study.add_column("label", random.permutation(labels).repeat(2).tolist().__getitem__)
+        found += hits(fitted(study, classifier="ridge"), ("well", "well", "scar"))
+    assert found <= 8
 
 
 def counters():
@@ -117,9 +110,10 @@ def test_windows_that_tile_a_picture_hold_exactly_its_counts(operator, masked):
     picture = Picture.of(mosaic(4)[:110] // np.linspace(1, 4, 120, dtype=np.uint8)[:, None], mask)
     operator = operator.fitted(Training(8, ("green",), []))
     whole, grid = checked_values(operator, picture, sum(operator.blocks().values())), Grid.over(picture, 4)
-    rests = list(grid.without_windows(operator))
+    rests = list(grid.values(operator))
     assert len(rests) == 9 and all((rest <= whole).all() for rest in rests)
     assert np.array_equal(sum(whole - rests[corner] for corner in (0, 2, 6, 8)), whole)
+    assert np.array_equal(next(grid.values(operator, alone=True)), whole - rests[0])
 
 
 def test_covariances_without_a_window_are_those_of_the_rest():
@@ -127,7 +121,7 @@ def test_covariances_without_a_window_are_those_of_the_rest():
     pixels = np.full((96, 96, 3), 128, np.uint8)
     pixels[8:32, 8:32] = texture(0, side=24)
     picture, operator = Picture.of(pixels), Covariance(octaves=3).fitted(Training(8, COLOURS, []))
-    first, *_, last = Grid.over(picture, 4).without_windows(operator)
+    first, *_, last = Grid.over(picture, 4).values(operator)
     assert np.abs(first).max() < 1e-3 and np.abs(last).max() > 1
     grid = Grid.over(Picture.of(mosaic(2)[:101, :113]), 8)
     wholes = operator.products(grid.picture, [Box(0, 0, 101, 113)])
@@ -164,18 +158,11 @@ def test_a_fall_is_what_predict_gives_with_the_window_masked_out(tmp_path, monke
     assert np.array_equal(np.isnan(maps(model, "new.csv")[0].evidence()[0]), mask == 0)
 
 
-def test_the_svms_evidence_is_its_mean_margin():
-    random = np.random.default_rng(0)
-    labels = np.arange(30) % 3
-    counts = Features({"a": Counts(random.poisson(20 + 10 * np.eye(3, 6)[labels]))})
-    model, svm = Model((0,), 1.0, 1), Svm()
-    found, voted = (
-        own.bind(counts, SERIAL).predict(Folds.whole(labels, 3), [model], counts).scores
-        for own in (without_votes(svm), svm)
-    )
-    # Each pair's margin counts for one class and against the other.
-    assert found.sum(axis=1) == pytest.approx(0, abs=1e-9) and np.abs(found).max() > 1
-    assert 2 * found / (3 * (np.abs(2 * found) + 1)) == pytest.approx(voted - np.rint(voted))
+def test_knn_shows_a_lesion_that_is_too_small_to_win_a_vote(tmp_path):
+    pixels = texture(7, BLURS["well"], 240)
+    pixels[170:200, 40:70] = texture(8, BLURS["sick"], 30)
+    evidence = sick_map(fitted(simulated_study(tmp_path)), pixels)
+    assert peak_tile(evidence) == 6 and evidence.max() < 0.005
 
 
 @pytest.mark.parametrize(
@@ -311,3 +298,18 @@ def test_the_page_explains_a_frozen_model_only_with_the_model(study):
     frozen, [setting] = replace(result, frozen=Frozen("a.model", 24, {})), result.settings
     assert explanation.explained_cases(frozen, setting) == []
     assert explanation.explained_cases(frozen, setting, model) == explanation.explained_cases(result, setting) != []
+
+
+@pytest.mark.parametrize("classifier", ["ridge", "knn"])
+def test_a_mask_of_any_size_gives_a_map_inside_it(tmp_path, classifier):
+    study = simulated_study(tmp_path).add_column("mask", lambda _: "mask.png")
+    save_image(tmp_path / "mask.png", cv2.circle(np.zeros((TILE, TILE), np.uint8), (20, 20), 18, 255, -1))
+    fitted(study.with_defaults(), classifier=classifier)
+    for name, (height, width) in {"dot": (1, 1), "line": (1, 30), "spot": (5, 5)}.items():
+        mask = np.zeros((TILE, TILE), np.uint8)
+        mask[9 : 9 + height, 4 : 4 + width] = 255
+        save_image(Path(f"{name}.png"), mask)
+        write_rows("new.csv", [{"path": study.rows[0]["path"], "mask": f"{name}.png"}])
+        evidence = maps(load_model(Path("a.model")), "new.csv")[0].evidence()
+        # A single pixel has no part to leave out.
+        assert np.array_equal(np.isfinite(evidence[0]), (mask > 0) & (name != "dot"))

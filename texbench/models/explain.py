@@ -22,7 +22,7 @@ from texbench.features.extraction import Extractor, block_type
 from texbench.images.picture import Picture
 from texbench.images.preparation import Preparation
 from texbench.images.regions import Box, Layout
-from texbench.models.explain_scores import without_votes
+from texbench.models.explain_scores import scores_by_votes, without_ties
 from texbench.models.explain_windows import Grid
 from texbench.models.file import FittedModel
 from texbench.models.inputs import input_rows, new_features
@@ -43,6 +43,8 @@ class Explanation:
     layout: Layout
     #: In the prepared picture.
     windows: Sequence[Box]
+    #: Their weights in a mean.
+    shares: Array
     #: By (window, class): the score of the whole image, less its score without the window.
     falls: Array
     #: The operators whose values no window changed.
@@ -79,7 +81,7 @@ def _tent(length: int) -> Array:
 
 @dataclass(frozen=True)
 class Explainer:
-    """One model, with a learner `without_votes` on the rows that it was trained on."""
+    """One model, with a learner `without_ties` on the rows that it was trained on."""
 
     source: FeatureSource
     learner: Learner
@@ -88,6 +90,8 @@ class Explainer:
     #: The names of the blocks that the model chose.
     blocks: Collection[str]
     preparation: Preparation
+    #: Then each window is scored on its own, as a patch is.
+    by_votes: bool
     cells_a_side: int = CELLS_A_SIDE
     #: Whether an operator is worth running for each window. The others are held fixed, as tables are.
     affords: Callable[[Operator], bool] = lambda _: True
@@ -117,40 +121,47 @@ class Explainer:
         scores = self.learner.predict(self.training, [self.model], variants).scores
         by_image = np.split(scores, np.cumsum([len(own) for _, own in pending])[:-1])
         return [
-            replace(found, falls=_patch_falls(own) if len(found.layout.patches) > 1 else own[0] - own[1:])
-            for (found, _), own in zip(pending, by_image, strict=True)
+            replace(found, falls=self._falls(found, own)) for (found, _), own in zip(pending, by_image, strict=True)
         ]
 
+    def _falls(self, found: Explanation, scores: Array) -> Array:
+        if len(found.layout.patches) > 1:
+            return _falls_of_mean(scores, found.shares)
+        whole, by_window = scores[0], scores[1:]
+        return _falls_of_mean(by_window, found.shares) if self.by_votes and found.windows else whole - by_window
+
     def _prepare(self, row: ManifestRow, whole: Features) -> tuple[Explanation, Features]:
-        """All but the falls, and the rows to score: each patch, or else the whole and then the rest of each window."""
+        """All but the falls, and the rows to score: each patch, or else the whole and then one for each window."""
         decoded = row.source.fetch().decode()
         picture, image = self.preparation.apply(decoded, row.path)
         patches = image.layout.patches
-        found = Explanation(Picture.of_decoded(decoded), picture, image.layout, patches, np.empty((0, 0)))
+        shares = np.ones(len(patches)) / max(len(patches), 1)
+        found = Explanation(Picture.of_decoded(decoded), picture, image.layout, patches, shares, np.empty((0, 0)))
         if len(patches) > 1:
             return found, whole.by_patch()
         grid = Grid.over(picture.patch(patches[0]) if patches else picture, self.cells_a_side)
         top, left = patches[0][:2] if patches else (0, 0)
         windows = [box._replace(top=top + box.top, left=left + box.left) for box in grid.windows]
+        found = replace(found, windows=windows, shares=grid.shares)
         if not windows:
             return found, whole.by_patch()
         fixed = whole.by_patch().take(np.zeros(len(windows), int)).blocks
-        rests, unmoved = dict(fixed), []
+        by_window, unmoved = dict(fixed), []
         for prefix, operator in self.operators.items():
-            own = _blocks(operator, prefix, grid.without_windows(operator), self.blocks)
-            rests |= own
+            own = _blocks(operator, prefix, grid.values(operator, alone=self.by_votes), self.blocks)
+            by_window |= own
             if not any((block.values != fixed[name].values).sum() for name, block in own.items()):
                 unmoved.append(operator.name)
-        return replace(found, windows=windows, unmoved=unmoved), _stacked([whole.by_patch(), Features(rests)])
+        return replace(found, unmoved=unmoved), _stacked([whole.by_patch(), Features(by_window)])
 
 
-def _patch_falls(scores: Array) -> Array:
-    """An image's score is the mean of its patches'.
+def _falls_of_mean(scores: Array, shares: Array) -> Array:
+    """How far the mean of the windows' own scores falls without each. With patches, that mean is the image's score.
 
-    >>> _patch_falls(np.array([[4.0], [1.0], [1.0]])).tolist()
-    [[1.0], [-0.5], [-0.5]]
+    >>> _falls_of_mean(np.array([[5.0], [1.0]]), np.array([0.5, 0.5])).tolist()
+    [[2.0], [-2.0]]
     """
-    return (scores - scores.mean(axis=0)) / (len(scores) - 1)
+    return (scores - np.average(scores, axis=0, weights=shares)) * (shares / (1 - shares))[:, None]
 
 
 def _blocks(operator: Operator, prefix: str, rows: Iterable[Array], wanted: Collection[str]) -> dict[str, Block]:
@@ -177,9 +188,10 @@ def _stacked(parts: Sequence[Features]) -> Features:
 
 def explainer_of(model: FittedModel) -> Explainer:
     record = model.record
-    learner = bind(record.operator, without_votes(record.classifier), model.features, SERIAL)
+    learner = bind(record.operator, without_ties(record.classifier), model.features, SERIAL)
     training = Folds.whole(model.labels, len(record.classes))
-    return Explainer(record.operator, learner, training, record.model, record.blocks, record.preparation)
+    by_votes = scores_by_votes(record.classifier, training.classes)
+    return Explainer(record.operator, learner, training, record.model, record.blocks, record.preparation, by_votes)
 
 
 @dataclass(frozen=True)

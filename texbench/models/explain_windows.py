@@ -1,4 +1,4 @@
-"""Windows over a picture, and an operator's values with each of them left out."""
+"""Windows over a picture, and an operator's values without each of them, or within it."""
 
 import math
 from collections.abc import Hashable, Iterator
@@ -53,42 +53,48 @@ class Grid:
                 windows[box] = own
         return cls(picture, mask, cells, windows)
 
-    def without_windows(self, operator: Operator) -> Iterator[Array]:
-        """The operator's values with each window left out in turn."""
-        if type(operator) is Covariance:
-            return self._by_subtracting_products(operator)
-        # A plug-in's counts need not add up, nor come from a stencil. All that it has promised is to honour the mask.
-        adds_up = operator.gives_counts and type(operator) in BUILT_IN.values()
-        leave_out = self._by_subtracting if adds_up else self._by_masking
-        return leave_out(operator, sum(operator.blocks().values()))
+    @property
+    def shares(self) -> Array:
+        """The windows' weights in a mean, by how much of each lies in the mask. Not by size, which would break ties."""
+        inside = np.array([self.mask[box.slices].mean() for box in self.windows])
+        return inside / inside.sum()
 
-    def _by_subtracting(self, operator: Operator, width: int) -> Iterator[Array]:
+    def values(self, operator: Operator, alone: bool = False) -> Iterator[Array]:
+        """For each window, the operator's values of all the rest; or of the window alone."""
+        width = sum(operator.blocks().values())
+        if type(operator) is Covariance:
+            # Covariances do not add up, but the sums that they come from do.
+            by_cell = np.array([*operator.products(self.picture, self.cells)]).swapaxes(0, 1)
+            return (operator.of_products(self.picture, sums).ravel() for sums in self._sums(by_cell, alone))
+        # A plug-in's counts need not add up, nor come from a stencil. All that it has promised is to honour the mask.
+        if operator.gives_counts and type(operator) in BUILT_IN.values():
+            return self._counts(operator, width, alone)
+        masked = (self.picture.with_pixels(self.picture.planes, self._mask(window, alone)) for window in self.windows)
+        return (checked_values(operator, picture, width) for picture in masked)
+
+    def _counts(self, operator: Operator, width: int, alone: bool) -> Iterator[Array]:
         constants: dict[Hashable, Any] = {}
 
         def count(box: Box) -> Array:
             return checked_values(operator, Cell(self.picture, box, operator.support() // 2, constants), width)
 
-        whole = count(Box(0, 0, *self.picture.shape))
         # Wide histograms are mostly zeros.
-        occupied = np.flatnonzero(whole)
-        by_cell = np.array([count(cell)[occupied] for cell in self.cells])
-        for cells in self.windows.values():
-            rest = whole.copy()
-            rest[occupied] -= by_cell[cells].sum(axis=0, dtype=whole.dtype)
-            yield rest
+        occupied = np.flatnonzero(count(Box(0, 0, *self.picture.shape)))
+        for sums in self._sums(np.array([count(cell)[occupied] for cell in self.cells]), alone):
+            counts = np.zeros(width, np.uint32)
+            counts[occupied] = sums
+            yield counts
 
-    def _by_subtracting_products(self, operator: Covariance) -> Iterator[Array]:
-        """Covariances do not add up, but the sums that they come from do."""
-        by_cell = np.array([*operator.products(self.picture, self.cells)]).swapaxes(0, 1)
+    def _sums(self, by_cell: Array, alone: bool) -> Iterator[Array]:
         whole = by_cell.sum(axis=0)
         for cells in self.windows.values():
-            yield operator.of_products(self.picture, whole - by_cell[cells].sum(axis=0)).ravel()
+            own = by_cell[cells].sum(axis=0)
+            yield own if alone else whole - own
 
-    def _by_masking(self, operator: Operator, width: int) -> Iterator[Array]:
-        for window in self.windows:
-            rest = self.mask.copy()
-            rest[window.slices] = 0
-            yield checked_values(operator, self.picture.with_pixels(self.picture.planes, rest), width)
+    def _mask(self, window: Box, alone: bool) -> Array:
+        inside = np.zeros_like(self.mask)
+        inside[window.slices] = self.mask[window.slices]
+        return inside if alone else self.mask - inside
 
 
 def _spans(start: int, length: int, side: float, cells_a_side: int) -> list[tuple[int, int]]:

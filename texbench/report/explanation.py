@@ -13,7 +13,7 @@ from texbench.errors import UserError, joined
 from texbench.experiment.estimate import Estimate
 from texbench.experiment.result import Result
 from texbench.models.explain import Explainer, Explanation, explainer_of
-from texbench.models.explain_scores import without_votes
+from texbench.models.explain_scores import scores_by_votes, without_ties
 from texbench.models.file import FittedModel
 from texbench.operators.base import Operator, operators_in
 from texbench.report.explanation_overlay import panels
@@ -76,12 +76,13 @@ def _fold_explainers(result: Result, estimate: Estimate) -> Callable[[int], Expl
     source, features = config.source(estimate.operator), result.study.features[estimate.operator]
     [classifier] = (option for option in config.classifier if option.title == estimate.classifier)
     # On all the training rows, as in the run: ridge's kernel takes its width from them.
-    learner = bind(source, without_votes(classifier), features.take(result.cohort.train), SERIAL)
+    learner = bind(source, without_ties(classifier), features.take(result.cohort.train), SERIAL)
+    by_votes = scores_by_votes(classifier, train.classes)
 
     def explainer(fold: int) -> Explainer:
         rows, model = _trained_on(result, estimate, fold), first.models[fold]
         training, blocks = Folds.whole(train.labels[rows], train.classes), [estimate.blocks[at] for at in model.blocks]
-        return Explainer(source, learner.take(rows), training, model, blocks, config.dataset.preparation)
+        return Explainer(source, learner.take(rows), training, model, blocks, config.dataset.preparation, by_votes)
 
     return explainer
 

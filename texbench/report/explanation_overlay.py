@@ -14,8 +14,8 @@ from texbench.report.fonts import Lettering
 from texbench.report.preview import _in_colour
 
 #: Orange and blue stay apart under the common kinds of colour blindness.
-_FOR, _AGAINST, _NOT_COUNTED = (255, 110, 0), (0, 110, 255), (40, 40, 40)
-_MOST_TINT = 0.7
+_FOR, _AGAINST, _NOT_COUNTED = (255, 110, 0), (0, 110, 255), (235, 235, 235)
+_MOST_TINT = 0.55
 #: Falls below this are rounding errors, and must not be stretched into a pattern.
 _LEAST_FALL = 1e-6
 #: In pixels.
@@ -36,7 +36,7 @@ def panels(explanation: Explanation, side: int) -> tuple[list[Array], float]:
     grey = image.mean(axis=2, keepdims=True)
     pictures = [image]
     for own in evidence:
-        tint = np.where(np.isnan(own), _MOST_TINT, _MOST_TINT * np.abs(own) / strongest)
+        tint = np.where(np.isnan(own), 1, _MOST_TINT * np.abs(own) / strongest)
         colour = np.select([own > 0, own <= 0], [_FOR, _AGAINST], _NOT_COUNTED)
         pictures.append(grey * (1 - tint) + colour * tint)
     return [np.rint(picture).astype(np.uint8) for picture in pictures], strongest
@@ -59,7 +59,7 @@ def overlay_png(
 
         write(_GAP, _GAP, _short(lettering.shown(name)), 13)
         legend = [
-            "Orange: the class's score falls when this part is left out. Blue: it rises. Dark: not counted.",
+            "Orange parts raise the class's score, and blue parts lower it. Blank: not counted.",
             f"Full colour is a change of {strongest:.2g}. Parts are compared with the rest of the same image.",
         ]
         for line, text in enumerate(legend):
