@@ -7,7 +7,7 @@ import sys
 import click
 
 from texbench import __version__
-from texbench.cli import cache, check, evaluate, features, fit, init, predict, run, schema, simulate, verify
+from texbench.cli import cache, check, evaluate, explain, features, fit, init, predict, run, schema, simulate, verify
 from texbench.cli.console import INTERRUPTED, attempt
 
 
@@ -34,7 +34,7 @@ def texbench() -> None:
     """
 
 
-for _module in (init, check, run, verify, features, fit, predict, evaluate, simulate, cache, schema):
+for _module in (init, check, run, verify, features, fit, predict, evaluate, explain, simulate, cache, schema):
     texbench.add_command(_module.command)
 
 
