@@ -19,7 +19,7 @@ from texbench.operators.base import Operator, operators_in
 from texbench.report.explanation_overlay import panels
 from texbench.validation.binding import bind
 from texbench.validation.settings import Setting
-from texbench.validation.sites import SiteSetting, _training_rows
+from texbench.validation.sites import SiteSetting, training_rows_without
 from texbench.workers import SERIAL
 
 #: Each fold costs a fit, and each window a pass over the image, so the page has few of both.
@@ -92,7 +92,7 @@ def _trained_on(result: Result, estimate: Estimate, fold: int) -> Array:
     if estimate.setting.is_test:
         return np.arange(len(train))
     if isinstance(estimate.setting, SiteSetting):
-        return _training_rows(train, np.flatnonzero(held_out))
+        return training_rows_without(train, np.flatnonzero(held_out))
     return np.flatnonzero(~held_out)
 
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from texbench.arrays import Array
 from texbench.models.explain import Explanation
 from texbench.report.fonts import Lettering
-from texbench.report.preview import _in_colour
+from texbench.report.preview import in_colour
 
 #: Orange and blue stay apart under the common kinds of colour blindness.
 _FOR, _AGAINST, _NOT_COUNTED = (255, 110, 0), (0, 110, 255), (235, 235, 235)
@@ -29,7 +29,7 @@ def panels(explanation: Explanation, side: int) -> tuple[list[Array], float]:
     height, width = (
         max(round(extent * side / max(explanation.stored.shape)), 1) for extent in explanation.stored.shape
     )
-    image = _in_colour(explanation.stored, (height, width), explanation.prepared)
+    image = in_colour(explanation.stored, (height, width), explanation.prepared)
     evidence = explanation.evidence((height, width))[..., None]
     strongest = max(float(np.nanmax(np.abs(evidence), initial=0)), _LEAST_FALL)
     # In grey, so that no colour of the tissue passes for evidence.

@@ -142,8 +142,8 @@ def _tile(row: ManifestRow, preparation: Preparation) -> Array:
     crop = Box(min(crop.top, shape[0] - 1), min(crop.left, shape[1] - 1), max(crop.height, 1), max(crop.width, 1))
     patches = [*map(Layout(crop, picture.shape).in_stored, image.layout.patches)]
 
-    tile = _in_colour(stored, shape, picture)
-    tile[crop.slices] = _in_colour(picture, (crop.height, crop.width), picture)
+    tile = in_colour(stored, shape, picture)
+    tile[crop.slices] = in_colour(picture, (crop.height, crop.width), picture)
     counted = np.zeros(shape, np.float32)
     counted[crop.slices] = _scaled(_counted(picture, image.layout), (crop.height, crop.width))
     tint = _TINT * (1 - counted[..., None])
@@ -175,7 +175,7 @@ def _counted(picture: Picture, layout: Layout) -> Array:
     return counted
 
 
-def _in_colour(picture: Picture, shape: tuple[int, int], prepared: Picture) -> Array:
+def in_colour(picture: Picture, shape: tuple[int, int], prepared: Picture) -> Array:
     """RGB levels of 8 bits. Deeper ones are stretched over what is inside the prepared picture's mask."""
     levels = np.stack([_scaled(plane, shape) for plane in picture.planes], axis=2).astype(np.float32)
     if picture.depth > 8:

@@ -51,7 +51,7 @@ class SiteSetting(Setting):
         folds, by_site = self.make_folds(first.train, first.seed), []
         for held_out in folds.held_out:
             # The held-out rows come first.
-            rows = np.r_[held_out, _training_rows(first.train, held_out)]
+            rows = np.r_[held_out, training_rows_without(first.train, held_out)]
             learner = first.learner.take(rows)
             own = [replace(method, learner=learner, train=method.train.take(rows)) for method in methods]
             fold = Folds.single(own[0].train.labels, folds.classes, np.arange(len(rows)) < len(held_out))
@@ -71,7 +71,7 @@ class SiteSetting(Setting):
 
     def _class_problems(self, cohort: Cohort) -> Iterator[str]:
         for held_out in self.make_folds(cohort.training, 0).held_out:
-            rest = cohort.training.take(_training_rows(cohort.training, held_out))
+            rest = cohort.training.take(training_rows_without(cohort.training, held_out))
             for name in (name for label, name in enumerate(cohort.classes) if label not in rest.labels):
                 yield (
                     f"without the patients seen at {self.column} {self.sites[held_out[0]]!r}, "
@@ -79,7 +79,7 @@ class SiteSetting(Setting):
                 )
 
 
-def _training_rows(train: Groups, held_out: Array) -> Array:
+def training_rows_without(train: Groups, held_out: Array) -> Array:
     return np.flatnonzero(~np.isin(train.patients, train.patients[held_out]))
 
 
