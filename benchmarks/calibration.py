@@ -78,7 +78,7 @@ def run_trial(cell: Cell, seed: Sequence[int]) -> Trial:
             {
                 measure: spread
                 for outcomes in by_level(cell.setting.validate(method)).values()
-                for measure, spread in spreads(outcomes, 1, halves).items()
+                for measure, spread in spreads(outcomes, 1, halves, steady=cell.classifier == "fusion").items()
             }
         )
         trial.truths.append(measures_of([method.test(method.fit("patient"), fresh, new)], 1))

@@ -23,7 +23,8 @@ def with_uncertainty(estimate: Estimate, study: Study, halves: Sequence[Mapping[
     estimate = replace(estimate, subgroups=list(_subgroups(estimate, study)))
     if not study.config.statistics.intervals:
         return estimate
-    by_level = [spreads(outcomes, estimate.positive, halves) for outcomes in estimate.levels.values()]
+    [steady] = [own.is_closed_form for own in study.config.classifier if own.title == estimate.classifier]
+    by_level = [spreads(outcomes, estimate.positive, halves, steady=steady) for outcomes in estimate.levels.values()]
     return replace(
         estimate,
         spreads={measure: spread for found in by_level for measure, spread in found.items()},

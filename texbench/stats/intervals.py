@@ -21,6 +21,8 @@ from texbench.stats.resampling import jackknife_groups, patients_by_class
 FEWEST_PATIENTS = 6
 #: The variance on all patients, next to that on half of them.
 _HALF_TO_WHOLE = 0.5
+#: That of a rate of 0.7. Past it, a steady classifier's halves vary mostly by having few patients to score.
+_LEAST_STEADY_BINOMIAL = 0.21
 #: Measures that are no shares, with the least that each can be.
 UNBOUNDED = {"brier": 0.0, "calibration_slope": -math.inf}
 _WEIGHTS_AT_ONCE = 2**18
@@ -40,6 +42,8 @@ class Spread:
     rows: float
     #: The least value of a measure that is no share.
     least: float | None = None
+    #: Whether the classifier varies little with its training rows, as ridge does.
+    steady: bool = False
 
     def __sub__(self, other: "Spread") -> "Spread":
         return Spread(
@@ -65,7 +69,8 @@ class Spread:
     def _grown(self, times: float) -> "Spread":
         mean = self.halves.mean() if len(self.halves) else 0
         halves = mean + (self.halves - mean) / math.sqrt(times)
-        return Spread(self.value, self.jackknife / math.sqrt(times), halves, self.patients * times, self.rows * times)
+        jackknife = self.jackknife / math.sqrt(times)
+        return replace(self, jackknife=jackknife, halves=halves, patients=self.patients * times, rows=self.rows * times)
 
     @property
     def fixed_variance(self) -> float:
@@ -100,7 +105,8 @@ class Spread:
         pull = quantile(self.patients - 1) ** 2 / trials
         if 0 < halved < 1:
             # Halves score nearer to chance, where rates vary more, so their variance is set against their own rate.
-            pull = max(pull, quantile(self.freedom) ** 2 * self.refitted_variance / (halved * (1 - halved)))
+            binomial = max(halved * (1 - halved), _LEAST_STEADY_BINOMIAL if self.steady else 0)
+            pull = max(pull, quantile(self.freedom) ** 2 * self.refitted_variance / binomial)
         centre, reach = rate + pull / 2, math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
         return max((centre - reach) / (1 + pull), 0), min((centre + reach) / (1 + pull), 1)
 
@@ -136,6 +142,7 @@ def spreads(
     positive: int | None,
     halves: Sequence[Mapping[Measure, float]] = (),
     groups: tuple[Array, int] | None = None,
+    steady: bool = False,
 ) -> dict[Measure, Spread]:
     """Of the measures that rest on enough patients.
 
@@ -157,6 +164,7 @@ def spreads(
             patients=1 / float(((counts @ weights) ** 2).sum()),
             rows=1 / float(counts.sum(axis=0) @ weights**2),
             least=UNBOUNDED.get(measure.rate),
+            steady=steady,
         )
     return found
 
