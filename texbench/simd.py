@@ -1,8 +1,8 @@
-"""Integer vectors for Numba kernels.
+"""Vectors of integers or floats for Numba kernels.
 
 LLVM's auto-vectoriser cannot keep sums in registers across loops or turn comparisons into bit masks, and it is
 slow to compile. These few operations say so directly. They are portable: LLVM maps a vector of any length onto
-whatever registers the CPU has.
+whatever registers the CPU has. Floats round as they would one by one, so every machine gets the same bits.
 """
 
 import operator
@@ -27,6 +27,8 @@ class Vector(types.Type):  # type: ignore[misc]
 
     @property
     def llvm(self) -> Any:
+        if isinstance(self.dtype, types.Float):
+            return ir.VectorType(ir.DoubleType() if self.dtype.bitwidth == 64 else ir.FloatType(), self.lanes)
         return ir.VectorType(ir.IntType(self.dtype.bitwidth), self.lanes)
 
 
@@ -73,16 +75,26 @@ def _zeros(lanes: Callable[[int], int]) -> Any:
     return intrinsic(typed)
 
 
+def _holds_floats(vector: Any) -> bool:
+    return not isinstance(vector.type.element, ir.IntType)
+
+
+def _compare(builder: Any, relation: str, vector: Any, other: Any) -> Any:
+    return (builder.fcmp_ordered if _holds_floats(vector) else builder.icmp_signed)(relation, vector, other)
+
+
 def _comparison_mask(builder: Any, vector: Any, limit: Any) -> Any:
-    return builder.bitcast(builder.icmp_signed(">=", vector, limit), ir.IntType(MASK_LANES))
+    bits = builder.bitcast(_compare(builder, ">=", vector, limit), ir.IntType(vector.type.count))
+    return builder.zext(bits, ir.IntType(MASK_LANES))
 
 
 def _reduction(name: str) -> Any:
     def typed(_: Any, vector: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            symbol = f"llvm.vector.reduce.{name}.v{vector.lanes}i{vector.dtype.bitwidth}"
+            family, element, flags = ("f", "f", ("nnan",)) if _holds_floats(values[0]) else ("s", "i", ())
+            symbol = f"llvm.vector.reduce.{family}{name}.v{vector.lanes}{element}{vector.dtype.bitwidth}"
             kind = ir.FunctionType(vector.llvm.element, [vector.llvm])
-            return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), values)
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), values, fastmath=flags)
 
         return vector.dtype(vector), generate
 
@@ -99,8 +111,9 @@ def _on_mask(emit: Callable[..., Any]) -> Any:
 def _load(_: Any, array: Any, at: Any, like: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, array, values[0], values[1], like.lanes)
-        resize = builder.sext if array.dtype.bitwidth < like.dtype.bitwidth else builder.trunc
-        return resize(builder.load(address, align=1), like.llvm)
+        loaded = builder.load(address, align=1)
+        widen, narrow = (builder.fpext, builder.fptrunc) if _holds_floats(loaded) else (builder.sext, builder.trunc)
+        return (widen if array.dtype.bitwidth < like.dtype.bitwidth else narrow)(loaded, like.llvm)
 
     return like(array, types.intp, like), generate
 
@@ -129,15 +142,16 @@ load = intrinsic(_load)
 #: store(array, at, vector)
 store = intrinsic(_store)
 lanes = intrinsic(_lanes)
-maximum = _operation(_same, lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b))
-minimum = _operation(_same, lambda builder, a, b: builder.select(builder.icmp_signed("<", a, b), a, b))
+maximum = _operation(_same, lambda builder, a, b: builder.select(_compare(builder, ">", a, b), a, b))
+minimum = _operation(_same, lambda builder, a, b: builder.select(_compare(builder, "<", a, b), a, b))
 #: at_least(vector, limit), at_most(vector, limit): all bits set in the lanes where that holds, else none.
 at_least = _operation(_same, lambda builder, a, b: builder.sext(builder.icmp_signed(">=", a, b), a.type))
 at_most = _operation(_same, lambda builder, a, b: builder.sext(builder.icmp_signed("<=", a, b), a.type))
 #: mask_at_least(vector, limit): an int64 whose bit i says whether lane i reaches the limit.
 mask_at_least = _operation(lambda vector: types.int64, _comparison_mask)
-highest, lowest = _reduction("smax"), _reduction("smin")
+highest, lowest = _reduction("max"), _reduction("min")
 count_bits = _on_mask(lambda builder, mask: builder.ctpop(mask))
+leading_zeros = _on_mask(lambda builder, mask: builder.ctlz(mask, cgutils.false_bit))
 first_bit = _on_mask(lambda builder, mask: builder.cttz(mask, cgutils.false_bit))
 
 
@@ -149,13 +163,14 @@ def _define_operator(function: Callable[..., Any], instruction: str) -> None:
     @lower_builtin(function, Vector, types.Any)  # type: ignore[untyped-decorator]
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         other = _repeated(context, builder, values[1], signature.args[1], signature.args[0])
-        return getattr(builder, instruction)(values[0], other)
+        return getattr(builder, f"f{instruction}" if _holds_floats(other) else instruction)(values[0], other)
 
 
 for _function, _instruction in {
     operator.add: "add",
     operator.sub: "sub",
     operator.mul: "mul",
+    operator.truediv: "div",
     operator.and_: "and_",
     operator.or_: "or_",
     operator.rshift: "ashr",

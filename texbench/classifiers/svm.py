@@ -1,4 +1,4 @@
-"""The support vector machine: scikit-learn's LIBSVM on a kernel that is scaled inside each training fold."""
+"""The support vector machine, on a kernel that is scaled inside each training fold."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,7 @@ from texbench.classifiers.base import Learner, Predictions
 from texbench.classifiers.classifier import Classifier
 from texbench.classifiers.gram import Gram, HistogramGram, KernelName, VectorGram, scaled_kernel
 from texbench.classifiers.refitting import Refitting, Scorer
+from texbench.classifiers.smo import dual_coefficients
 from texbench.classifiers.standardised import Standardised
 from texbench.errors import joined
 from texbench.features.blocks import Features
@@ -107,18 +108,9 @@ def _fit_predict(kernel: Array, labels: Array, classes: int, queries: Array, cos
 
 
 def _decisions(kernel: Array, queries: Array, positive: Array, weights: Array, costs: Sequence[float]) -> Array:
-    # SVC spends several times longer on checking its input than LIBSVM does on a fit of this size.
-    from sklearn.svm import _libsvm
-
-    _libsvm.set_verbosity_wrap(0)
-    kernel, targets, signed = np.ascontiguousarray(kernel), positive.astype(float), np.zeros((len(costs), len(kernel)))
-    for row, cost in zip(signed, costs, strict=True):
-        support, _, _, coefficients, *_ = _libsvm.fit(
-            kernel, targets, svm_type=0, kernel="precomputed", C=cost, class_weight=weights
-        )
-        row[support] = -coefficients[0]
+    signed = dual_coefficients(kernel, positive, weights, costs)
     # Not BLAS, whose sums depend on how many rows it is given.
-    fitted, queried = (np.einsum("cj,ij->ci", signed, products) for products in (kernel, queries))
+    fitted, queried = (np.einsum("cj,ij->ci", signed, products) for products in (np.ascontiguousarray(kernel), queries))
     return queried + _intercepts(fitted, positive)
 
 
