@@ -8,7 +8,8 @@ from tabulate import tabulate
 
 from benchmarks import peer_operators as peers
 from benchmarks.data import FUNDUS, LARYNX
-from benchmarks.timing import Race, duration, race_table, require, timed, timed_warm
+from benchmarks.peer_numba import circle_codes
+from benchmarks.timing import Race, duration, require, timed, timed_warm
 from texbench.config import load_config
 from texbench.data.folders import images_under
 from texbench.images.files import ImageFile
@@ -31,8 +32,8 @@ OPERATORS = {
     "GLCM": {"type": "glcm"},
     "GLD": {"type": "gld"},
 }
-#: scikit-image has no such operator, so its LBP stands in as a yardstick, and the counts are not compared.
-_YARDSTICK = "scikit-image's LBP"
+_LIBRARY = "scikit-image"
+_SECONDS_EACH = 0.1
 
 
 def fitted(name: str, depth: int) -> Operator:
@@ -41,26 +42,27 @@ def fitted(name: str, depth: int) -> Operator:
     return operator.fitted(Training(depth, ("gray",), []))
 
 
-def _eltp(plane: Array, mask: Array | None) -> list[Array]:
+def _eltp(plane: Array, mask: Array | None, codes: Callable[..., list[Array]]) -> list[Array]:
     step = 1 if plane.itemsize == 1 else 257
-    threshold = peers.eltp_threshold((plane if mask is None else plane[mask > 0]).std() / step, _BETA) * step
-    return peers.ring_blocks(plane, mask, peers.ternary_codes(threshold), True)
+    threshold = peers.eltp_threshold(peers.deviation(plane, mask) / step, _BETA) * step
+    return peers.ring_blocks(plane, mask, partial(codes, threshold=threshold), True)
 
 
 def peers_of(name: str) -> dict[str, Peer]:
+    coders = {"NumPy": peers.numpy_codes, "Numba": circle_codes}
     if name in ("LBP", "ELBP"):
-        coders = {"scikit-image + SciPy": peers.skimage_codes, "NumPy + SciPy": peers.numpy_codes}
+        coders[_LIBRARY] = peers.skimage_codes
         return {
             title: partial(peers.ring_blocks, codes=codes, gradients=name == "ELBP") for title, codes in coders.items()
         }
     return {
-        "ELTP": {"NumPy + SciPy": _eltp},
-        "LBP 3x3": {_YARDSTICK: peers.skimage_lbp, "NumPy": peers.square_lbp},
-        "CLBP": {_YARDSTICK: peers.skimage_lbp, "NumPy": peers.clbp},
-        "rank": {_YARDSTICK: peers.skimage_lbp, "NumPy": peers.rank},
-        "BRIEF": {"NumPy + SciPy": partial(peers.brief, pairs=fitted("BRIEF", 8).pairs)},
-        "GLCM": {"scikit-image": peers.glcm},
-        "GLD": {"NumPy": peers.gld},
+        "ELTP": {title: partial(_eltp, codes=codes) for title, codes in coders.items()},
+        "LBP 3x3": {"NumPy": peers.square_lbp, "Numba": peers.numba_square_lbp},
+        "CLBP": {"NumPy": peers.clbp},
+        "rank": {"NumPy": peers.rank},
+        "BRIEF": {"NumPy": partial(peers.brief, pairs=fitted("BRIEF", 8).pairs)},
+        "GLCM": {_LIBRARY: peers.glcm},
+        "GLD": {"OpenCV": peers.gld},
     }[name]
 
 
@@ -68,17 +70,24 @@ def counted(operator: Operator, plane: Array, mask: Array | None) -> list[Array]
     return list(operator.count(Picture(plane[None], mask)))
 
 
-def race(name: str, plane: Array, mask: Array | None, fastest_only: bool = False) -> Iterator[Race]:
-    ours, blocks = timed_warm(partial(counted, fitted(name, 8 * plane.itemsize), plane, mask), 0.15)
-    for title, peer in list(peers_of(name).items())[-fastest_only:]:
-        theirs, their_blocks = timed(partial(peer, plane, mask), 0.15)
-        first, second = (
-            np.concatenate([each.ravel() for each in side]).astype(float) for side in (blocks, their_blocks)
-        )
+def races(name: str, plane: Array, mask: Array | None) -> Iterator[Race]:
+    ours, blocks = timed_warm(partial(counted, fitted(name, 8 * plane.itemsize), plane, mask), _SECONDS_EACH)
+    for title, peer in peers_of(name).items():
+        # A small call first, which compiles what needs it.
+        peer(plane[:64, :64].copy(), None)
+        theirs, their_blocks = timed(partial(peer, plane, mask), _SECONDS_EACH)
+        first, second = (np.concatenate(side, axis=None).astype(float) for side in (blocks, their_blocks))
         # Floating point breaks ties in other ways, and the peers' margins are square.
-        overlap = np.minimum(first / first.sum(), second / second.sum()).sum() if title != _YARDSTICK else 1
+        overlap = np.minimum(first / first.sum(), second / second.sum()).sum()
         require(overlap > 0.85, f"{name} and {title} share only {overlap:.0%} of their counts")
         yield Race(name, ours, title, theirs)
+
+
+def table_row(name: str, plane: Array, mask: Array | None) -> list[str]:
+    found = list(races(name, plane, mask))
+    ratios = {race.peer: f"{race.theirs / race.ours:.1f}x" for race in found}
+    fastest = min(found, key=lambda race: race.theirs)
+    return [name, duration(fastest.ours), fastest.peer, ratios[fastest.peer], ratios.get(_LIBRARY, "")]
 
 
 def variants(plane: Array) -> Iterator[tuple[str, Array, Array | None]]:
@@ -91,23 +100,16 @@ def variants(plane: Array) -> Iterator[tuple[str, Array, Array | None]]:
 
 
 def sections() -> Iterator[tuple[str, str]]:
-    photograph = ImageFile([each for each in images_under(FUNDUS.parent) if each.suffix == ".jpg"][77]).fetch()
+    photograph = ImageFile([file for file in images_under(FUNDUS.parent) if file.suffix == ".jpg"][77]).fetch()
     decoding, decoded = timed(photograph.decode)
     patch = ImageFile(images_under(LARYNX.parent)[333]).fetch().decode()
     planes = {"patch": patch.pixels[..., 1].copy(), "photograph": decoded.pixels[..., 1].copy()}
-    grid = {name: [] for name in OPERATORS}
+    header = ["", "texbench", "fastest peer", "ratio", _LIBRARY]
     for title, plane in planes.items():
-        races = [each for name in OPERATORS for each in race(name, plane, None)]
-        yield f"One 8-bit plane of a {title}, {plane.shape[1]} x {plane.shape[0]}", race_table(races)
-        for _, pixels, mask in list(variants(plane))[1:]:
-            for name, cells in grid.items():
-                cells += [f"{each.theirs / each.ours:.1f}x" for each in race(name, pixels, mask, fastest_only=True)]
-    header = [f"{title}, {variant}" for title, plane in planes.items() for variant, _, _ in list(variants(plane))[1:]]
-    yield (
-        "Other inputs, against the fastest peer",
-        tabulate([[name, *cells] for name, cells in grid.items()], ["", *header], "github"),
-    )
-    seven = [fitted(name, 8) for name in list(OPERATORS)[3:]]
-    together, _ = timed(lambda: [counted(each, planes["photograph"], None) for each in seven])
+        for variant, pixels, mask in variants(plane):
+            table = tabulate([table_row(name, pixels, mask) for name in OPERATORS], header, "github")
+            yield f"One plane of a {title}, {plane.shape[1]} x {plane.shape[0]}, {variant}", table
+    glaucoma = [fitted(name, 8) for name in list(OPERATORS)[3:]]
+    together, _ = timed(lambda: [counted(operator, planes["photograph"], None) for operator in glaucoma])
     text = f"{duration(together)}, or {together / decoding:.1f}x the {duration(decoding)} of decoding the JPEG."
     yield "All the glaucoma operators on the photograph", text

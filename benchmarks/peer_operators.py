@@ -1,11 +1,16 @@
-"""The operators as a careful user would write them, with scikit-image, SciPy and vectorised NumPy."""
+"""The operators as a careful user would write them, with scikit-image, OpenCV and vectorised NumPy.
+
+All the peers filter, erode and count with OpenCV, which is faster at those than SciPy and NumPy.
+"""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 
+import cv2
 import numpy as np
-from scipy import ndimage
 from skimage.feature import graycomatrix, local_binary_pattern
+
+from benchmarks import peer_numba
 
 Array = np.ndarray
 RINGS = ((1.0, 1), (2.4298716, 3), (5.4424964, 7))
@@ -19,15 +24,19 @@ def shifted(plane: Array, margin: int, down: int = 0, across: int = 0) -> Array:
 
 
 def histogram(codes: Array, bins: int, inside: Array | None) -> Array:
-    return np.bincount(codes.ravel() if inside is None else codes[inside], minlength=bins)
+    return cv2.calcHist([codes], [0], inside, [bins], [0, bins]).ravel()
 
 
 def interior(mask: Array | None, margin: int) -> Array | None:
-    return None if mask is None else shifted(ndimage.minimum_filter(mask, 2 * margin + 1), margin) > 0
+    return None if mask is None else shifted(cv2.erode(mask, np.ones((2 * margin + 1,) * 2, np.uint8)), margin)
+
+
+def deviation(plane: Array, mask: Array | None) -> float:
+    return cv2.meanStdDev(plane, mask=mask)[1].item()
 
 
 def packed(bits: Iterator[Array], kind: type = np.uint8) -> Array:
-    return sum(bit.astype(kind) << kind(place) for place, bit in enumerate(bits))
+    return sum(bit.view(np.uint8) * kind(1 << place) for place, bit in enumerate(bits))
 
 
 def circle_differences(plane: Array, radius: float) -> Iterator[Array]:
@@ -45,15 +54,11 @@ def skimage_codes(plane: Array, radius: float) -> list[Array]:
     return [shifted(local_binary_pattern(plane, 8, radius), int(np.ceil(radius))).astype(np.uint8)]
 
 
-def numpy_codes(plane: Array, radius: float) -> list[Array]:
-    return [packed(each >= 0 for each in circle_differences(plane, radius))]
-
-
-def ternary_codes(threshold: float) -> Callable[[Array, float], list[Array]]:
-    def codes(plane: Array, radius: float) -> list[Array]:
-        differences = list(circle_differences(plane, radius))
-        return [packed(each >= threshold for each in differences), packed(each <= -threshold for each in differences)]
-
+def numpy_codes(plane: Array, radius: float, threshold: float | None = None) -> list[Array]:
+    differences = list(circle_differences(plane, radius))
+    codes = [packed(difference >= (threshold or 0) for difference in differences)]
+    if threshold is not None:
+        codes.append(packed(difference <= -threshold for difference in differences))
     return codes
 
 
@@ -62,16 +67,15 @@ def ring_blocks(
 ) -> list[Array]:
     blocks = []
     for radius, window in RINGS:
-        planes = [ndimage.uniform_filter(plane.astype(np.float32), window)]
+        planes = [cv2.boxFilter(plane, cv2.CV_32F, (window, window))]
         if gradients:
-            across, down = ndimage.sobel(planes[0], 1), ndimage.sobel(planes[0], 0)
+            across, down = cv2.Sobel(planes[0], -1, 1, 0), cv2.Sobel(planes[0], -1, 0, 1)
             planes = [across, down, (across + down) / 2]
         blur = window // 2 + gradients
         inside = interior(mask, blur + int(np.ceil(radius)))
-        for each in planes:
-            blocks.append(
-                np.concatenate([histogram(half, 256, inside)[UNIFORM] for half in codes(shifted(each, blur), radius)])
-            )
+        for filtered in planes:
+            halves = codes(shifted(filtered, blur), radius)
+            blocks.append(np.concatenate([histogram(half, 256, inside)[UNIFORM] for half in halves]))
     return blocks
 
 
@@ -87,27 +91,30 @@ def square_lbp(plane: Array, mask: Array | None) -> list[Array]:
     return [histogram(packed(shifted(plane, 1, *step) >= shifted(plane, 1) for step in SQUARE), 256, interior(mask, 1))]
 
 
+def numba_square_lbp(plane: Array, mask: Array | None) -> list[Array]:
+    return [histogram(peer_numba.square_codes(plane), 256, interior(mask, 1))]
+
+
 def rank(plane: Array, mask: Array | None) -> list[Array]:
     ranks = sum((shifted(plane, 1, *step) < shifted(plane, 1)).view(np.uint8) for step in SQUARE)
     return [histogram(ranks, 9, interior(mask, 1))]
 
 
 def clbp(plane: Array, mask: Array | None) -> list[Array]:
-    inside, wide = interior(mask, 1), plane.astype(np.int16 if plane.itemsize == 1 else np.int32)
-    differences = [shifted(wide, 1, *step) - shifted(wide, 1) for step in SQUARE]
-    magnitudes = [np.abs(each) for each in differences]
-    mean = int(np.ceil(np.mean([(each if inside is None else each[inside]).mean() for each in magnitudes])))
-    bright = shifted(plane, 1) >= int(np.ceil((plane if mask is None else plane[mask > 0]).mean()))
-    signs, large = packed(each >= 0 for each in differences), packed(each >= mean for each in magnitudes)
-    return [
-        np.concatenate([histogram(signs, 256, inside), histogram(large, 256, inside), histogram(bright, 2, inside)])
-    ]
+    inside, centres = interior(mask, 1), shifted(plane, 1)
+    neighbours = [shifted(plane, 1, *step) for step in SQUARE]
+    magnitudes = [cv2.absdiff(neighbour, centres) for neighbour in neighbours]
+    mean = int(np.ceil(np.mean([cv2.mean(magnitude, inside)[0] for magnitude in magnitudes])))
+    signs = packed(neighbour >= centres for neighbour in neighbours)
+    large = packed(magnitude >= mean for magnitude in magnitudes)
+    bright = (centres >= int(np.ceil(cv2.mean(plane, mask)[0]))).view(np.uint8)
+    return [histogram(signs, 256, inside), histogram(large, 256, inside), histogram(bright, 2, inside)]
 
 
 def brief(plane: Array, mask: Array | None, pairs: Sequence[Sequence[int]]) -> list[Array]:
     values, clear = plane.astype(np.float32), interior(mask, 8)
-    residual = shifted(values - ndimage.gaussian_filter(values, 2), 8)
-    limit, margin = 3 * (residual if clear is None else residual[clear]).std(), int(np.abs(pairs).max())
+    residual = shifted(values - cv2.GaussianBlur(values, (17, 17), 2), 8)
+    limit, margin = 3 * deviation(residual, clear), int(np.abs(pairs).max())
     bits = (shifted(values, margin, *pair[:2]) - shifted(values, margin, *pair[2:]) > limit for pair in pairs)
     return [histogram(packed(bits, np.uint16), 2 ** len(pairs), interior(mask, margin))]
 
@@ -124,5 +131,5 @@ def glcm(plane: Array, mask: Array | None) -> list[Array]:
 
 
 def gld(plane: Array, mask: Array | None) -> list[Array]:
-    wide, inside = levels(plane).astype(np.int16), interior(mask, 1)
-    return [histogram(np.abs(shifted(wide, 1, *step) - shifted(wide, 1)), 256, inside) for step in SQUARE[:4]]
+    image, inside = levels(plane), interior(mask, 1)
+    return [histogram(cv2.absdiff(shifted(image, 1, *step), shifted(image, 1)), 256, inside) for step in SQUARE[:4]]

@@ -1,8 +1,9 @@
-"""All of celiac_lopo's estimates, from scikit-image and NumPy, on every core. Usage: peer_script MANIFEST OUT.json"""
+"""All of celiac_lopo's estimates, from OpenCV, Numba and NumPy, on every core. Usage: peer_script MANIFEST OUT.json"""
 
 import csv
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from joblib import Parallel, delayed
 from PIL import Image
 
 from benchmarks import peer_operators as operators
+from benchmarks.peer_numba import circle_codes
 from benchmarks.peer_selection import PlainKnn, intersections
 
 
@@ -17,12 +19,11 @@ def features(pixels: np.ndarray, betas: np.ndarray) -> list[np.ndarray]:
     lbp, elbp, eltp = [], [], []
     for plane, beta in zip(pixels.transpose(2, 0, 1), betas, strict=True):
         # The paper sets a bit where the neighbour is at most the centre.
-        lbp += operators.ring_blocks(255 - plane, None, operators.skimage_codes, False)
-        elbp += operators.ring_blocks(255 - plane, None, operators.skimage_codes, True)
-        eltp += operators.ring_blocks(
-            plane, None, operators.ternary_codes(operators.eltp_threshold(plane.std(), beta)), True
-        )
-    return [np.array(each) for each in (lbp, elbp, eltp)]
+        lbp += operators.ring_blocks(255 - plane, None, circle_codes, False)
+        elbp += operators.ring_blocks(255 - plane, None, circle_codes, True)
+        threshold = operators.eltp_threshold(plane.std(), beta)
+        eltp += operators.ring_blocks(plane.copy(), None, partial(circle_codes, threshold=threshold), True)
+    return [np.array(blocks) for blocks in (lbp, elbp, eltp)]
 
 
 def main(manifest: Path, out: Path) -> None:
@@ -32,9 +33,10 @@ def main(manifest: Path, out: Path) -> None:
     train, test = np.arange(count), np.arange(count, len(rows))
     splits = {"loocv": train, "lopo": np.unique([row["patient"] for row in rows[:count]], return_inverse=True)[1]}
     images = [np.asarray(Image.open(manifest.parent / row["path"])) for row in rows]
-    betas, accuracy = np.mean([each.std(axis=(0, 1)) for each in images[:count]], axis=0), {}
-    with Parallel(-1) as parallel:
-        extracted = parallel(delayed(features)(each, betas) for each in images)
+    betas, accuracy = np.mean([image.std(axis=(0, 1)) for image in images[:count]], axis=0), {}
+    # OpenCV, Numba and NumPy release the GIL, and threads need no copy of the matrices.
+    with Parallel(-1, prefer="threads") as parallel:
+        extracted = parallel(delayed(features)(image, betas) for image in images)
         for name, counts in zip(("lbp", "elbp", "eltp"), zip(*extracted, strict=True), strict=True):
             matrices = np.concatenate(parallel(delayed(intersections)([block]) for block in np.stack(counts, axis=1)))
             knn, own = PlainKnn(matrices, labels), PlainKnn(matrices[:, :count, :count].copy(), labels)

@@ -4,52 +4,61 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn import config_context
 from sklearn.svm import SVC
 
 Array = np.ndarray
 MOST_K = 25
+_COLUMNS, _BARRED = 2**16, 2**50
 
 
 def intersections(blocks: Sequence[Array]) -> Array:
-    shares = [
-        (each.astype(np.int64) * 2**24 // np.maximum(each.sum(axis=1, keepdims=True), 1)).astype(np.int32)
-        for each in blocks
-    ]
-    return np.array([[np.minimum(row, each).sum(axis=1, dtype=np.int32) for row in each] for each in shares])
+    def of_block(counts: Array) -> list[Array]:
+        shares = (counts.astype(np.int64) * 2**24 // np.maximum(counts.sum(axis=1, keepdims=True), 1)).astype(np.int32)
+        by_bin = shares.T.copy()
+        return [np.minimum(row[:, None], by_bin).sum(axis=0, dtype=np.int32) for row in shares]
+
+    return np.array([of_block(counts) for counts in blocks])
 
 
-@dataclass(frozen=True)
 class PlainKnn:
     """Two classes, majority votes, and accuracy as the criterion."""
 
-    matrices: Array
-    labels: Array
-    max_blocks: int = 10
+    def __init__(self, matrices: Array, labels: Array, max_blocks: int = 10) -> None:
+        # A key is minus the similarity, then the column, so that the earlier of two equally near rows wins.
+        # Keys add over blocks, and a candidate costs one addition and one partition.
+        self.keys = np.multiply(matrices, -_COLUMNS, dtype=np.int64)
+        self.labels, self.signs, self.max_blocks = labels, (2 * labels - 1).astype(np.int8), max_blocks
 
-    def calls(self, similarities: Array, training: Array) -> Array:
-        """Each query's class for each k."""
-        # The column goes into the key, so that the earlier of two equally near rows wins.
-        keys = np.arange(len(training)) - similarities.astype(np.int64) * len(training)
-        nearest = np.sort(np.partition(keys, MOST_K, axis=1)[:, :MOST_K], axis=1) % len(training)
-        voters = 2 * self.labels[training][nearest] - 1
-        return 2 * voters.cumsum(axis=1) + voters[:, :1] > 0
+    def calls(self, keys: Array) -> Array:
+        """Each query's class for each k. It reorders `keys`."""
+        keys.partition(MOST_K, axis=1)
+        voters = self.signs.take(np.sort(keys[:, :MOST_K], axis=1) & _COLUMNS - 1)
+        return 2 * voters.cumsum(axis=1, dtype=np.int8) + voters[:, :1] > 0
+
+    def columns(self, training: Array) -> Array:
+        """Keys of no blocks. Barring the other columns is cheaper than copying the matrices without them."""
+        keys = np.full(self.keys.shape[2], _BARRED)
+        keys[training] = 0
+        return keys + np.arange(len(keys))
 
     def select(self, rows: Array, units: Array) -> tuple[list[int], int]:
-        matrices = self.matrices[:, rows][:, :, rows]
-        base = np.where(units[rows, None] == units[rows], np.int32(-(2**30)), np.int32(0))
+        base = self.columns(rows) + _BARRED * (units[:, None] == units)
+        keys, truth = np.empty_like(base), self.labels[rows, None] > 0
         chosen, best, best_k = [], -1, 0
-        while len(chosen) < min(self.max_blocks, len(matrices)) and best < len(rows):
-            hits = np.full((len(matrices), MOST_K), -1)
-            for block in set(range(len(matrices))) - set(chosen):
-                hits[block] = (self.calls(base + matrices[block], rows) == self.labels[rows, None]).sum(axis=0)
+        while len(chosen) < min(self.max_blocks, len(self.keys)) and best < len(rows):
+            hits = np.full((len(self.keys), MOST_K), -1)
+            for block in set(range(len(self.keys))) - set(chosen):
+                hits[block] = (self.calls(np.add(base, self.keys[block], out=keys))[rows] == truth).sum(axis=0)
             if hits.max() <= best:
                 break
             block, k = divmod(int(hits.argmax()), MOST_K)
-            chosen, best, best_k, base = [*chosen, block], hits.max(), k + 1, base + matrices[block]
+            chosen, best, best_k = [*chosen, block], hits.max(), k + 1
+            base += self.keys[block]
         return chosen, best_k
 
     def predict(self, queries: Array, training: Array, blocks: list[int], k: int) -> Array:
-        return self.calls(sum(self.matrices[block][np.ix_(queries, training)] for block in blocks), training)[:, k - 1]
+        return self.calls(sum((self.keys[block, queries] for block in blocks), self.columns(training)))[:, k - 1]
 
     def nested_fold(self, folds: Array, fold: int, units: Array) -> tuple[list[int], int, Array]:
         training = np.flatnonzero(folds != fold)
@@ -59,10 +68,8 @@ class PlainKnn:
     def outer(self, folds: Array) -> tuple[list[int], int, Array]:
         rows = np.arange(len(folds))
         blocks, k = self.select(rows, folds)
-        similarities = np.where(
-            folds[:, None] == folds, -(2**30), sum(self.matrices[block][: len(rows), : len(rows)] for block in blocks)
-        )
-        return blocks, k, self.calls(similarities, rows)[:, k - 1]
+        base = self.columns(rows) + _BARRED * (folds[:, None] == folds)
+        return blocks, k, self.calls(sum((self.keys[block] for block in blocks), base))[:, k - 1]
 
 
 @dataclass(frozen=True)
@@ -75,17 +82,17 @@ class PlainSvm:
 
     @classmethod
     def of(cls, blocks: Sequence[Array], labels: Array) -> "PlainSvm":
-        roots = np.sqrt(np.hstack([each / each.sum(axis=1, keepdims=True) for each in blocks]))
+        roots = np.sqrt(np.hstack([counts / counts.sum(axis=1, keepdims=True) for counts in blocks]))
         return cls(roots @ roots.T, labels)
 
     def predict(self, queries: Array, training: Array, costs: Sequence[float]) -> Array:
-        own, across = self.gram[np.ix_(training, training)], self.gram[np.ix_(queries, training)]
+        own, across = (self.gram.take(rows, axis=0).take(training, axis=1) for rows in (training, queries))
         means, variance = own.mean(axis=0), own.diagonal().mean() - own.mean()
-        own, across = (
-            (each - each.mean(axis=1, keepdims=True) - means + means.mean()) / variance for each in (own, across)
-        )
+        offsets = means - means.mean()
+        own, across = ((kernel - kernel.mean(axis=1, keepdims=True) - offsets) / variance for kernel in (own, across))
         machines = (SVC(C=cost, kernel="precomputed", class_weight="balanced") for cost in costs)
-        return np.array([machine.fit(own, self.labels[training]).predict(across) for machine in machines])
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            return np.array([machine.fit(own, self.labels[training]).predict(across) for machine in machines])
 
     def tune(self, rows: Array, folds: Array) -> tuple[float, Array]:
         """The best cost, and its cross-validated predictions."""

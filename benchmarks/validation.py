@@ -5,9 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from mlxtend.feature_selection import SequentialFeatureSelector
-from sklearn.model_selection import LeaveOneOut
-from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks.data import LARYNX, ROOT
 from benchmarks.peer_selection import PlainKnn, PlainSvm, intersections
@@ -112,22 +109,6 @@ def race_svm(study: Study, plain: PlainSvm, setting: Setting) -> Race:
     return Race(setting.title, ours, f"scikit-learn{note}", theirs)
 
 
-def race_mlxtend(study: Study) -> Race:
-    """One of Table 4's rows. mlxtend gets a fixed k, and so less to do."""
-    blocks, labels = plain_blocks(study, study.cohort.train[1:])
-    shares = np.hstack([each / each.sum(axis=1, keepdims=True) for each in blocks])
-    groups = np.arange(shares.shape[1]).reshape(len(blocks), -1).tolist()
-    knn = KNeighborsClassifier(1, metric="manhattan")
-    selector = SequentialFeatureSelector(knn, 1, feature_groups=groups, cv=LeaveOneOut(), scoring="accuracy")
-    theirs, _ = timed(partial(selector.fit, shares, labels), 0)
-    [model, *_] = validate(study, Knn(k=1, votes="majority"), SETTINGS[0], most=1).models
-    require(abs(model.inner_score - selector.k_score_) < 0.004, "mlxtend found another best score")
-    ours, _ = timed(partial(validate, study, MAJORITY, SETTINGS[0], most=1))
-    return Race(
-        "Table 4's inner LOOCV", ours, f"mlxtend, from 1 of {len(labels) + 1} folds", theirs * (len(labels) + 1)
-    )
-
-
 def sections() -> Iterator[tuple[str, str]]:
     studies = {"simulated": elbp_study(Overrides()), "larynx": elbp_study(Overrides(LARYNX, "malignant"))}
     for name, study in studies.items():
@@ -147,7 +128,6 @@ def sections() -> Iterator[tuple[str, str]]:
                 races.append(
                     Race(f"{setting.title}, {votes} votes", seconds, "texbench, majority votes", majority.ours)
                 )
-        races += [race_mlxtend(study)] if real else []
         size = f"{count} {name} images of {len(set(cohort.groups.patients[cohort.train]))} patients"
         yield f"kNN with forward selection of ELBP's 27 blocks, on {size}", race_table(races)
     timed_warm(partial(validate, study, Svm(), SETTINGS[-1]), 0)

@@ -13,7 +13,9 @@ from texbench.arrays import Array
 from texbench.jit import helper, kernel
 from texbench.simd import (
     MASK_LANES,
+    at_most,
     count_bits,
+    differs,
     first_bit,
     highest,
     lanes,
@@ -90,6 +92,12 @@ class Scratch(NamedTuple):
     #: Folds whose vote may differ from their group's, and when each was last seen. The last item is now.
     touched: Array
     visit: Array
+    #: One branch's touched folds, each once, and their class sizes by (class, place in that list).
+    affected: Array
+    affected_sizes: Array
+    #: Their masks of lost votes, and of the bit after their last voter's.
+    affected_wrong: Array
+    affected_ends: Array
     #: Each group's mask of lost votes.
     wrong: Array
 
@@ -120,6 +128,10 @@ def new_scratch(rows: Rows, width: int, blocks: int) -> Scratch:
         overlap=np.zeros((folds, classes + 1), np.int64),
         touched=np.zeros(folds + SHORTLIST, np.int64),
         visit=np.zeros(folds + 1, np.int64),
+        affected=np.zeros(folds + MASK_LANES, np.int64),
+        affected_sizes=np.ones((classes, folds + MASK_LANES), np.int64),
+        affected_wrong=np.zeros(folds + MASK_LANES, np.int64),
+        affected_ends=np.zeros(folds + MASK_LANES, np.int64),
         wrong=np.zeros(folds, np.int64),
     )
 
@@ -305,10 +317,55 @@ def _set_vote_sizes(training: Array, rows: Rows, scratch: Scratch, fold: int, qu
 
 
 @helper
+def _list_affected(branch: int, touched: Array, query: int, rows: Rows, step: Step, scratch: Scratch) -> int:
+    """List the branch's folds among `touched`, each once. Returns how many."""
+    visit, count = scratch.visit, 0
+    visit[-1] += 1
+    for fold in touched:
+        if step.branch_of_fold[fold] == branch and visit[fold] != visit[-1]:
+            visit[fold], scratch.affected[count] = visit[-1], fold
+            if rows.balanced:
+                _set_vote_sizes(rows.sizes[fold], rows, scratch, fold, query)
+                for label in range(len(scratch.sizes)):
+                    scratch.affected_sizes[label, count] = scratch.sizes[label]
+            count += 1
+    return count
+
+
+@helper
+def _loses_in_affected(label: int, at: int, listed: int, rows: Rows, scratch: Scratch) -> None:
+    """`_loses` for a vector of affected folds, each of which passes over the listed rows that it holds out."""
+    zero, nearness = working_zeros(scratch.affected), scratch.nearness
+    folds, lost, bit = load(scratch.affected, at, zero), zero, zero
+    for rival in range(len(scratch.sizes)):
+        if rival == label:
+            continue
+        gain = load(scratch.affected_sizes[rival], at, zero) * _OUTWEIGHS_HEADS
+        loss = load(scratch.affected_sizes[label], at, zero) * -_OUTWEIGHS_HEADS
+        heads, lead, total, bit = zero, zero, zero, zero + 1
+        for place in range(listed):
+            kept = differs(folds, rows.held_out_by[np.uint64(scratch.neighbours[place])])
+            ours, theirs = kept & -(scratch.voters[place] == label), kept & -(scratch.voters[place] == rival)
+            if rows.weighted:
+                # This row completes the weights of the voters before it.
+                total = total + lead * (nearness[np.uint64(max(place - 1, 0))] - nearness[place])
+                lost = lost | (at_most(total + heads, -1) & kept & (bit >> 1))
+            lead = lead + (gain & ours) + (loss & theirs)
+            # The first voter makes the head count odd, which settles ties in favour of the nearer class.
+            head = ((heads + 1) & 1) + 2 * rows.weighted
+            heads = heads + (head & ours) - (head & theirs)
+            if not rows.weighted:
+                lost = lost | (at_most(lead + heads, -1) & kept & bit)
+            bit = bit + (bit & kept)
+    store(scratch.affected_wrong, at, lost)
+    store(scratch.affected_ends, at, bit)
+
+
+@helper
 def _loses_in_fold(
     query: int, fold: int, added: Array, listed: int, depth: int, k: int, rows: Rows, scratch: Scratch
 ) -> int:
-    """The query's vote without the rows that the fold holds out."""
+    """The query's vote in a fold that holds out so many listed rows that it may have to search again."""
     kept, nearness, length, reach = scratch.kept, scratch.kept_nearness, 0, k + rows.weighted
     for place in range(listed):
         kept[np.uint64(length)], nearness[np.uint64(length)] = scratch.voters[place], scratch.nearness[place]
@@ -365,13 +422,15 @@ def count_errors(
                     fold = rows.held_out_by[np.uint64(neighbours[place])]
                     touched[count] = fold
                     count += step.branch_of_fold[fold] == branch
-                scratch.visit[-1] += 1
-                for fold in touched[:count]:
-                    if step.branch_of_fold[fold] != branch or scratch.visit[fold] == scratch.visit[-1]:
-                        continue
-                    scratch.visit[fold] = scratch.visit[-1]
-                    wrong, shared = 0, scratch.wrong[step.group_of_fold[fold]]
-                    if fold != own_fold:
+                count = _list_affected(branch, touched[:count], query, rows, step, scratch)
+                for at in range(0, count, lanes(working_zeros(scratch.affected))):
+                    _loses_in_affected(label, at, min(listed, depth), rows, scratch)
+                for place in range(count):
+                    fold = scratch.affected[place]
+                    wrong, shared = scratch.affected_wrong[place] & every_k, scratch.wrong[step.group_of_fold[fold]]
+                    if fold == own_fold:
+                        wrong = 0
+                    elif not scratch.affected_ends[place] >> reach:
                         wrong = _loses_in_fold(query, fold, blocks[block], listed, depth, k, rows, scratch)
                     _add_bits(wrong & ~shared, 1, by_fold[fold, block, label])
                     _add_bits(shared & ~wrong, -1, by_fold[fold, block, label])

@@ -10,12 +10,15 @@ from pydantic import Field
 
 from texbench.arrays import Array
 from texbench.images.picture import Picture
-from texbench.operators.mappings import Bins, unmapped
+from texbench.operators.kernels import DIFFERENCE_COPIES, tally_differences
+from texbench.operators.mappings import unmapped
 from texbench.operators.patterns import Code
 from texbench.operators.ranged import RangedOperator
 from texbench.operators.stencils import CENTRE, Point, Stencil
 
 DIRECTIONS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}
+_UP_AND_ACROSS = np.array([(-down, across) for down, across in DIRECTIONS.values()])
+_CHUNK_PIXELS = 4096
 
 
 class PairOperator(RangedOperator):
@@ -26,19 +29,11 @@ class PairOperator(RangedOperator):
     def bins(self) -> int:
         raise NotImplementedError
 
-    def count_direction(self, picture: Picture, planes: Array, offset: Point) -> Array:
-        raise NotImplementedError
-
     def blocks(self) -> dict[str, int]:
         return {f"{channel}.{angle}": self.bins() for channel in self.channels for angle in DIRECTIONS}
 
     def support(self) -> int:
         return 2
-
-    def count(self, picture: Picture) -> Iterable[Array]:
-        planes = self.quantised(picture, self.levels)
-        directions = [self.count_direction(picture, planes, offset) for offset in DIRECTIONS.values()]
-        return [counts[channel] for channel in range(len(planes)) for counts in directions]
 
 
 class Glcm(PairOperator):
@@ -50,8 +45,13 @@ class Glcm(PairOperator):
     def bins(self) -> int:
         return self.levels**2
 
-    def count_direction(self, picture: Picture, planes: Array, offset: Point) -> Array:
-        stencil = _pair(offset, self.levels, 1)
+    def count(self, picture: Picture) -> Iterable[Array]:
+        planes = self.quantised(picture, self.levels)
+        directions = [self._count_direction(picture, planes, offset) for offset in DIRECTIONS.values()]
+        return [counts[channel] for channel in range(len(planes)) for counts in directions]
+
+    def _count_direction(self, picture: Picture, planes: Array, offset: Point) -> Array:
+        stencil = _pair(offset, self.levels)
         counts = Code(stencil).count(planes, stencil.valid(picture), unmapped(self.bins()))
         for row in counts.view(np.int32):
             matrix = row.reshape(self.levels, self.levels)
@@ -68,18 +68,16 @@ class Gld(PairOperator):
     def bins(self) -> int:
         return self.levels
 
-    def count_direction(self, picture: Picture, planes: Array, offset: Point) -> Array:
-        stencil = _pair(offset, 1, -1)
-        return Code(stencil).count(planes, stencil.valid(picture), _absolute(self.levels))
+    def count(self, picture: Picture) -> Iterable[Array]:
+        planes, width = self.quantised(picture, self.levels), picture.shape[1]
+        mask = None if picture.mask is None else picture.mask.ravel()
+        slots = np.empty((_CHUNK_PIXELS // width + 1) * width + DIFFERENCE_COPIES, np.uint16)
+        tallies = np.zeros((len(planes), len(DIRECTIONS), DIFFERENCE_COPIES, self.levels + 1), np.uint32)
+        for plane, own in zip(planes, tallies, strict=True):
+            tally_differences(plane.ravel(), mask, width, _UP_AND_ACROSS, slots, own)
+        return tallies[..., :-1].sum(axis=2, dtype=np.uint32).reshape(-1, self.levels)
 
 
 @cache
-def _pair(offset: Point, centre_weight: int, neighbour_weight: int) -> Stencil:
-    return Stencil([{CENTRE: centre_weight, offset: neighbour_weight}])
-
-
-@cache
-def _absolute(levels: int) -> Bins:
-    """Bins for signed differences, which arrive in two's complement."""
-    codes = np.arange(2 << (levels - 1).bit_length())
-    return Bins(np.minimum(np.minimum(codes, len(codes) - codes), levels).astype(np.uint32), levels)
+def _pair(offset: Point, levels: int) -> Stencil:
+    return Stencil([{CENTRE: levels, offset: 1}])

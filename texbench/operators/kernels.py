@@ -17,6 +17,7 @@ SUM, MAGNITUDE, ONE_SIDED, TWO_SIDED = range(4)
 COPY_GAP = 144
 #: Room for the last vector of a strip to read past its end.
 PADDING = 64
+DIFFERENCE_COPIES = 4
 
 
 @helper
@@ -154,6 +155,35 @@ def scan(
                         _tally(codes, len(chunk), counted, field * bits, bits, slots, tallies[row, field])
                     if tallies.shape[1] == 0:
                         totals[row] += np.uint64(_total(chunk, counted))
+
+
+@kernel
+def tally_differences(
+    plane: Array, mask: Array | None, width: int, directions: Array, slots: Array, tallies: Array
+) -> None:
+    """Count absolute differences by (direction, copy, difference), with a last bin for pairs that are left out.
+
+    A direction is (up, across). `slots` has room for some whole rows, and for rounding them up to the copies.
+    """
+    left_out, chunk = np.uint16(tallies.shape[2] - 1), len(slots) - DIFFERENCE_COPIES
+    for direction in range(len(directions)):
+        up, across = directions[direction, 0], directions[direction, 1]
+        counts, step = tallies[direction], across - up * width
+        for start in range(up * width, len(plane), chunk):
+            first, stop = max(start, -step), min(start + chunk, len(plane) - max(step, 0))
+            centres, neighbours, out = plane[first:stop], plane[first + step :], slots[first - start :]
+            for i in range(len(centres)):
+                out[i] = max(centres[i], neighbours[i]) - min(centres[i], neighbours[i])
+            if mask is not None:
+                own, other = mask[first:], mask[first + step :]
+                for i in range(len(centres)):
+                    out[i] = max(out[i], np.uint16(0 if own[i] & other[i] else left_out))
+            if across:
+                slots[width - 1 if across > 0 else 0 :: width] = left_out
+            out[len(centres) : len(centres) + DIFFERENCE_COPIES] = left_out
+            for group in range((len(centres) + DIFFERENCE_COPIES - 1) // DIFFERENCE_COPIES):
+                for copy in range(DIFFERENCE_COPIES):
+                    counts[copy, out[np.uint64(group * DIFFERENCE_COPIES + copy)]] += 1
 
 
 @kernel
