@@ -39,7 +39,7 @@ def main(manifest: Path, out: Path) -> None:
         extracted = parallel(delayed(features)(image, betas) for image in images)
         for name, counts in zip(("lbp", "elbp", "eltp"), zip(*extracted, strict=True), strict=True):
             matrices = np.concatenate(parallel(delayed(intersections)([block]) for block in np.stack(counts, axis=1)))
-            knn, own = PlainKnn(matrices, labels), PlainKnn(matrices[:, :count, :count].copy(), labels)
+            knn, own = PlainKnn(matrices, labels), PlainKnn(matrices[:, :count, :count], labels)
             accuracy[f"{name} distinct inner"] = (
                 knn.predict(test, train, *own.select(train, train)) == labels[test]
             ).mean()

@@ -43,18 +43,20 @@ class PlainKnn:
         return keys + np.arange(len(keys))
 
     def select(self, rows: Array, units: Array) -> tuple[list[int], int]:
-        base = self.columns(rows) + _BARRED * (units[:, None] == units)
+        # Test rows come last, and need no part in this.
+        own = slice(rows[-1] + 1)
+        matrices, base = self.keys[:, own, own], self.columns(rows)[own] + _BARRED * (units[own, None] == units[own])
         keys, truth = np.empty_like(base), self.labels[rows, None] > 0
         chosen, best, best_k = [], -1, 0
         while len(chosen) < min(self.max_blocks, len(self.keys)) and best < len(rows):
             hits = np.full((len(self.keys), MOST_K), -1)
             for block in set(range(len(self.keys))) - set(chosen):
-                hits[block] = (self.calls(np.add(base, self.keys[block], out=keys))[rows] == truth).sum(axis=0)
+                hits[block] = (self.calls(np.add(base, matrices[block], out=keys))[rows] == truth).sum(axis=0)
             if hits.max() <= best:
                 break
             block, k = divmod(int(hits.argmax()), MOST_K)
             chosen, best, best_k = [*chosen, block], hits.max(), k + 1
-            base += self.keys[block]
+            base += matrices[block]
         return chosen, best_k
 
     def predict(self, queries: Array, training: Array, blocks: list[int], k: int) -> Array:

@@ -8,8 +8,8 @@ from pathlib import Path
 import yaml
 from tabulate import tabulate
 
-from benchmarks.commands import CELIAC, GLAUCOMA, command
-from benchmarks.data import FUNDUS, LARYNX
+from benchmarks.commands import CELIAC, command
+from benchmarks.data import LARYNX
 from benchmarks.peer_selection import PlainKnn, intersections
 from benchmarks.timing import Race, duration, race_table, require, timed, timed_warm
 from benchmarks.validation import MAJORITY, SETTINGS, elbp_study, plain_blocks, race_knn, validate
@@ -19,6 +19,16 @@ from texbench.experiment.study import Study, check
 from texbench.workers import Workers
 
 NESTED_LOPO = SETTINGS[1]
+_FEATURES, _KNN = ["features", "--out", "all.npz"], {"classifier": "knn"}
+#: What is timed, its arguments, patients, images and config.
+_COMMANDS = [
+    ("`features`, LBP", _FEATURES, 50, 500, {"operators": "lbp"}),
+    ("`features`, LBP", _FEATURES, 500, 5000, {"operators": "lbp"}),
+    ("`run`, the default method", ["run"], 60, 200, {}),
+    ("`run`, the default method", ["run"], 600, 2000, {}),
+    ("`run`, ELBP and kNN, nested LOPO", ["run"], 600, 2000, {**_KNN, "operators": "elbp", "protocols": "lopo"}),
+    ("`run`, LBP and kNN, nested 10-fold", ["run"], 500, 5000, {**_KNN, "operators": "lbp", "protocols": "kfold"}),
+]
 
 
 def simulated_study(times: int) -> Study:
@@ -34,7 +44,6 @@ def extract(config: Config, workers: Workers) -> None:
 def second_core(studies: dict[int, Study]) -> Iterator[Race]:
     jobs = {
         "extraction, larynx": partial(extract, load_config(CELIAC, Overrides(LARYNX, "malignant"))),
-        "extraction, fundus": partial(extract, load_config(GLAUCOMA, Overrides(FUNDUS, "glaucoma"))),
         **{
             f"nested LOPO, {len(studies[times].cohort.train):,} simulated images": partial(
                 validate, studies[times], MAJORITY, NESTED_LOPO
@@ -43,11 +52,11 @@ def second_core(studies: dict[int, Study]) -> Iterator[Race]:
         },
     }
     for what, work in jobs.items():
-        two, one = (timed(partial(work, Workers(count)), 3)[0] for count in (2, 1))
+        two, one = (timed(partial(work, Workers(count)), 1)[0] for count in (2, 1))
         yield Race(what, two, "one job", one)
 
 
-def measured(folder: Path, arguments: list[str], patients: int, images: int, **config: object) -> list[str]:
+def measured(folder: Path, arguments: list[str], patients: int, images: int, config: dict[str, str]) -> list[str]:
     cohort = {"type": "celiac", "patients": patients, "images": images}
     dataset = {"simulate": cohort, "positive": "celiac", "columns": {"split": "none"}}
     (folder / "large.yaml").write_text(yaml.safe_dump({"dataset": dataset, "statistics": "none", **config}))
@@ -56,31 +65,21 @@ def measured(folder: Path, arguments: list[str], patients: int, images: int, **c
 
 
 def sections() -> Iterator[tuple[str, str]]:
-    studies = {times: simulated_study(times) for times in (1, 2, 4, 10)}
+    studies = {times: simulated_study(times) for times in (1, 2, 4)}
     timed_warm(partial(validate, studies[1], MAJORITY, NESTED_LOPO), 0)
     yield "Two jobs beside one", race_table(list(second_core(studies)))
     races = []
     for study in studies.values():
         blocks, labels = plain_blocks(study, study.cohort.train)
-        race = race_knn(study, PlainKnn(intersections(blocks), labels), NESTED_LOPO, most_folds=3)
+        race = race_knn(study, PlainKnn(intersections(blocks), labels), NESTED_LOPO, most_folds=2)
         races.append(Race(f"{len(labels):,} simulated images", race.ours, race.peer, race.theirs))
     yield "The engine's growth: nested LOPO of ELBP, on one core", race_table(races)
     with tempfile.TemporaryDirectory() as name:
-        run, features = (partial(measured, Path(name), each) for each in (["run"], ["features", "--out", "all.npz"]))
         rows = [
-            [f"`features`, LBP of {images:,} patches", *features(images // 10, images)]
-            for images in (2500, 5000, 10_000)
+            [what, f"{images:,}", f"{patients:,}", *measured(Path(name), arguments, patients, images, config)]
+            for what, arguments, patients, images, config in _COMMANDS
         ]
-        rows.append(
-            [
-                "`run`, ELBP, nested LOPO, 3,120 images of 870 patients",
-                *run(870, 3120, operators="elbp", protocols="lopo"),
-            ]
-        )
-        rows.append(
-            ["`run`, LBP, nested 10-fold, 20,000 images of 2,000 patients", *run(2000, 20_000, protocols="kfold")]
-        )
     yield (
         "Large simulated cohorts, drawn as they are read, with `statistics: none`",
-        tabulate(rows, ["", "time", "memory"], "github"),
+        tabulate(rows, ["", "images", "patients", "time", "memory"], "github"),
     )

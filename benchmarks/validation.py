@@ -29,7 +29,7 @@ SETTINGS = [
     *(Setting(protocol, "outer", by, None, folds) for protocol, by, folds in _SPLITS),
     TestSetting("distinct", "inner", "patient", "image"),
 ]
-_SAMPLED_FOLDS = 10
+_SAMPLED_FOLDS = 20
 
 
 def elbp_study(overrides: Overrides) -> Study:
@@ -47,9 +47,8 @@ def validate(
 
 
 def plain_blocks(study: Study, rows: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-    return [block.dense() for block in study.features["elbp"].take(rows).blocks.values()], study.cohort.groups.labels[
-        rows
-    ]
+    blocks = study.features["elbp"].take(rows).blocks.values()
+    return [block.dense() for block in blocks], study.cohort.groups.labels[rows]
 
 
 def sampled(count: int, most: int = _SAMPLED_FOLDS) -> tuple[list[int], str]:
@@ -114,13 +113,12 @@ def sections() -> Iterator[tuple[str, str]]:
     for name, study in studies.items():
         cohort, real = study.cohort, name != "simulated"
         blocks, labels = plain_blocks(study, np.r_[cohort.train, cohort.test])
-        everything = PlainKnn(intersections(blocks), labels)
-        count = len(cohort.train)
-        own = PlainKnn(everything.matrices[:, :count, :count].copy(), labels)
+        matrices, count = intersections(blocks), len(cohort.train)
+        everything, own = PlainKnn(matrices, labels), PlainKnn(matrices[:, :count, :count], labels)
         validate(study, MAJORITY, SETTINGS[-1])
         races = [
-            race_knn(study, own if each.protocol != "distinct" else everything, each)
-            for each in SETTINGS[: None if real else 2]
+            race_knn(study, everything if setting.protocol == "distinct" else own, setting)
+            for setting in SETTINGS[: None if real else 2]
         ]
         for majority, setting in zip(races[:2], SETTINGS, strict=False):
             for votes in ("weighted", "balanced"):
@@ -133,5 +131,5 @@ def sections() -> Iterator[tuple[str, str]]:
     timed_warm(partial(validate, study, Svm(), SETTINGS[-1]), 0)
     yield (
         "The linear SVM, on the larynx images",
-        race_table([race_svm(study, PlainSvm.of(blocks, labels), each) for each in SETTINGS]),
+        race_table([race_svm(study, PlainSvm.of(blocks, labels), setting) for setting in SETTINGS]),
     )

@@ -53,11 +53,11 @@ def assert_equals_plain_method(cohort, by, count, inner_by, choices, jobs=1):
     knn = Knn(k={"min": choices["ks"][0], "max": choices["ks"][-1]}, votes=choices["votes"])
     limit, criterion = choices["max_blocks"], choices["criterion"]
     selection = Sfs(max_blocks=limit, criterion=criterion) if limit else Selection(criterion=criterion)
-    learner = knn.bind(histograms({str(index): each for index, each in enumerate(blocks)}), Workers(jobs))
+    learner = knn.bind(histograms({str(index): counts for index, counts in enumerate(blocks)}), Workers(jobs))
     found = cross_validate(learner, groups, folds, inner_by, selection, 0)
     models, votes = PlainKnn(blocks, groups.labels, **choices).cross_validate(folds.held_out_by, inner)
-    assert [(each.blocks, each.parameter) for each in found.models] == [each[:2] for each in models]
-    assert [each.inner_score for each in found.models] == pytest.approx([float(each[2]) for each in models])
+    assert [(model.blocks, model.parameter) for model in found.models] == [model[:2] for model in models]
+    assert [model.inner_score for model in found.models] == pytest.approx([float(model[2]) for model in models])
     assert found.outcomes.predicted.tolist() == [winner for winner, _ in votes]
     scores = [[float(shares.get(label, 0)) for label in range(groups.classes)] for _, shares in votes]
     np.testing.assert_allclose(found.outcomes.scores, scores, atol=1e-6)
@@ -86,8 +86,8 @@ def test_more_than_128_blocks_do_not_overflow():
     features, groups = simulated_histograms(0, patients=6, images=2, blocks=140, effect=0.1)
     choices = {"votes": "balanced", "criterion": "accuracy", "max_blocks": None, "ks": range(1, 4)}
     check = given(st.just(choices))(
-        lambda each: assert_equals_plain_method(
-            (list(arrays(features).values()), groups), "patient", None, "image", each
+        lambda drawn: assert_equals_plain_method(
+            (list(arrays(features).values()), groups), "patient", None, "image", drawn
         )
     )
     check()

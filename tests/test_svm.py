@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -8,15 +10,16 @@ from sklearn.svm import SVC
 from tests.support import arrays, cross_validate, fit, histograms, predict, simulated_histograms
 from texbench.classifiers import Svm
 from texbench.classifiers.base import Model
+from texbench.classifiers.smo import dual_coefficients
 from texbench.validation.selection import Selection
 from texbench.validation.settings import Setting
 from texbench.validation.splits import balanced_folds
-from texbench.workers import SERIAL
+from texbench.workers import SERIAL, Workers
 
 
 def scikit_learn(features, labels, train, test, kernel, cost, centred=False):
     """Predicted classes and decision values; if `centred`, from the middle of the optimal intercepts."""
-    shares = np.hstack([each / each.sum(axis=1, keepdims=True) for each in arrays(features).values()])
+    shares = np.hstack([counts / counts.sum(axis=1, keepdims=True) for counts in arrays(features).values()])
     roots = np.sqrt(shares)
     if kernel == "intersection":
         products = np.minimum(shares[:, None], shares[train]).sum(axis=2)
@@ -50,6 +53,41 @@ def test_decisions_equal_scikit_learn(kernel, classes):
     predicted, decisions = scikit_learn(features, groups.labels, train, test, kernel, 1.0)
     assert ours.classes.tolist() == predicted.tolist()
     np.testing.assert_allclose(ours.scores[:, 1] if classes == 2 else ours.scores, decisions, atol=3e-3)
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+@pytest.mark.parametrize(("rows", "columns"), [(2, 1), (15, 40), (16, 3), (17, 3), (64, 8), (150, 30), (550, 5)])
+def test_solver_stops_where_scikit_learn_does(rows, columns, copies):
+    """Few columns take many steps, and so shrink the problem. Copies of a row make ties, and may differ in class."""
+    random = np.random.default_rng(rows)
+    points = random.normal(size=(rows, columns)).repeat(copies, axis=0) / np.sqrt(columns)
+    positive = points[:, 0] + random.normal(size=len(points)) > 0.3
+    positive[0], positive[-1] = True, False
+    products, costs = points @ points.T, [1e-6, 0.1, 1, 30]
+    found = dual_coefficients(products, positive, np.array([0.7, 1.6]), costs)
+    for cost, ours in zip(costs, found, strict=True):
+        svc = SVC(C=cost, kernel="precomputed", class_weight={0: 0.7, 1: 1.6}).fit(products, positive.astype(int))
+        theirs = np.zeros(len(points))
+        theirs[svc.support_] = svc.dual_coef_[0]
+        # A build of LIBSVM that fuses products with sums takes other steps, and agrees only to its tolerance.
+        np.testing.assert_allclose(products @ ours, products @ theirs, atol=min(cost, 0.01))
+        assert abs(ours.sum()) < 1e-9 * cost
+        shares = np.where(positive, ours / 1.6, -ours / 0.7) / cost
+        assert shares.min() >= 0 and shares.max() < 1 + 1e-12
+
+
+def test_held_out_labels_and_jobs_change_no_score():
+    features, groups = simulated_histograms(2, patients=16, effect=0.4)
+    folds = Setting("lopo", "inner", "patient", "patient").make_folds(groups, 0)
+    own = folds.held_out[0]
+    flipped = groups.labels.copy()
+    flipped[own] = 1 - flipped[own]
+    serial, parallel, relabelled = (
+        cross_validate(Svm().bind(features, workers), cohort, folds, "patient", Selection(), 0).outcomes.scores
+        for cohort, workers in ((groups, SERIAL), (groups, Workers(2)), (replace(groups, labels=flipped), SERIAL))
+    )
+    assert serial.tolist() == parallel.tolist()
+    assert serial[own].tolist() == relabelled[own].tolist()
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -2,7 +2,8 @@
 
 Three facts make nested selection cheap. Similarity adds over blocks, so a candidate costs one addition for each
 pair of rows. Folds that have chosen the same blocks share one neighbour list, and a fold changes a query's vote
-only if it holds out one of those neighbours. And one pass along a list scores every k, as the bits of a mask.
+only if it holds out one of those neighbours. And one pass along a list scores every k, as the bits of a mask, for
+many such folds at once.
 """
 
 from typing import NamedTuple
@@ -67,17 +68,23 @@ class Step(NamedTuple):
     group_of_fold: Array
 
 
-class Scratch(NamedTuple):
-    """One thread's working memory."""
+class Shortlist(NamedTuple):
+    """Every row's similarity, and the few rows from which neighbours are sorted."""
 
-    #: Rows of similarities: ALLOWED is 0 or `barred`, BASE adds the chosen blocks, TOTAL adds a candidate.
-    sums: Array
-    barred: int
-    nothing: Array
-    #: The shortlist, from which neighbours are sorted.
+    totals: Array
     values: Array
     columns: Array
     taken: Array
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory."""
+
+    #: Rows of similarities: ALLOWED is 0 or `barred`, BASE adds the chosen blocks, FOLD_BASE bars a fold.
+    sums: Array
+    barred: int
+    nothing: Array
+    shortlist: Shortlist
     #: A neighbour list, its classes and similarities, and those that one fold keeps.
     neighbours: Array
     voters: Array
@@ -102,22 +109,25 @@ class Scratch(NamedTuple):
     wrong: Array
 
 
-ALLOWED, BASE, FOLD_BASE, TOTAL = range(4)
+ALLOWED, BASE, FOLD_BASE = range(3)
 
 
 def new_scratch(rows: Rows, width: int, blocks: int) -> Scratch:
     # 128 blocks of 2^24 overflow 32 bits.
     wide = np.int32 if blocks < 128 else np.int64
     folds, classes = rows.sizes.shape
-    sums = np.zeros((4, width), wide)
+    sums = np.zeros((3, width), wide)
     sums[:, len(rows.labels) :] = barred = int(np.iinfo(wide).min)
     return Scratch(
         sums=sums,
         barred=barred,
         nothing=np.zeros(width, np.int32),
-        values=np.zeros(SHORTLIST, wide),
-        columns=np.zeros(SHORTLIST, np.int32),
-        taken=np.zeros(SHORTLIST, np.uint8),
+        shortlist=Shortlist(
+            totals=np.zeros(width, wide),
+            values=np.zeros(SHORTLIST, wide),
+            columns=np.zeros(SHORTLIST, np.int32),
+            taken=np.zeros(SHORTLIST, np.uint8),
+        ),
         neighbours=np.zeros(SHORTLIST, np.int32),
         voters=np.zeros(SHORTLIST, np.int32),
         nearness=np.zeros(SHORTLIST, np.int64),
@@ -165,9 +175,9 @@ def gather_rows(similarities: Array, rows: Array, columns: Array, out: Array) ->
 
 
 @helper
-def _sort_shortlist(length: int, scratch: Scratch, out: Array) -> None:
+def _sort_shortlist(length: int, shortlist: Shortlist, out: Array) -> None:
     # An item's place is the number of greater ones, which takes no branch. Ties stay in the order they came.
-    values, taken = scratch.values, scratch.taken
+    values, taken = shortlist.values, shortlist.taken
     like = mask_zeros(values)
     first = load(values, 0, like)
     store(taken, 0, mask_zeros(taken))
@@ -176,7 +186,7 @@ def _sort_shortlist(length: int, scratch: Scratch, out: Array) -> None:
         place = count_bits(mask_at_least(first, values[item] + 1))
         if length > MASK_LANES:
             place += count_bits(mask_at_least(load(values, MASK_LANES, like), values[item] + 1))
-        out[np.uint64(place + taken[place])] = scratch.columns[item]
+        out[np.uint64(place + taken[place])] = shortlist.columns[item]
         taken[place] += 1
 
 
@@ -187,12 +197,12 @@ def _clear_shortlist(values: Array) -> None:
 
 
 @kernel
-def _nearest(base: Array, added: Array, depth: int, scratch: Scratch, out: Array) -> int:
+def _nearest(base: Array, added: Array, depth: int, shortlist: Shortlist, out: Array) -> int:
     """List the columns with the highest base + added, nearest first, and return how many.
 
     Negative sums are barred. The list has at least `depth` items, or else all that there are.
     """
-    totals, values, columns = scratch.sums[TOTAL], scratch.values, scratch.columns
+    totals, values, columns = shortlist.totals, shortlist.values, shortlist.columns
     like = mask_zeros(base)
     peaks = like - 1
     for at in range(0, len(base), MASK_LANES):
@@ -209,7 +219,7 @@ def _nearest(base: Array, added: Array, depth: int, scratch: Scratch, out: Array
     length = 0
     for at in range(0, len(base), MASK_LANES):
         if length > MASK_LANES:
-            _sort_shortlist(length, scratch, out)
+            _sort_shortlist(length, shortlist, out)
             _clear_shortlist(values)
             for item in range(depth):
                 columns[item], values[item] = out[item], totals[out[item]]
@@ -220,7 +230,7 @@ def _nearest(base: Array, added: Array, depth: int, scratch: Scratch, out: Array
             columns[np.uint64(length)], values[np.uint64(length)] = column, totals[column]
             length += 1
             passed &= passed - 1
-    _sort_shortlist(length, scratch, out)
+    _sort_shortlist(length, shortlist, out)
     return length
 
 
@@ -253,7 +263,7 @@ def _loses(label: int, voters: Array, nearness: Array, length: int, sizes: Array
 @helper
 def _read_list(listed: Array, length: int, rows: Rows, scratch: Scratch, voters: Array, nearness: Array) -> None:
     """The classes and similarities of the rows that `_nearest` has just listed."""
-    totals = scratch.sums[TOTAL]
+    totals = scratch.shortlist.totals
     for place in range(length):
         row = np.uint64(listed[place])
         voters[place], nearness[place] = rows.labels[row], totals[row]
@@ -372,7 +382,7 @@ def _loses_in_fold(
         length += rows.held_out_by[np.uint64(scratch.neighbours[place])] != fold
     if length < reach and listed >= depth:
         _bar(scratch.sums[BASE], rows.held_out_by, fold, scratch.barred, scratch.sums[FOLD_BASE])
-        length = _nearest(scratch.sums[FOLD_BASE], added, reach, scratch, kept)
+        length = _nearest(scratch.sums[FOLD_BASE], added, reach, scratch.shortlist, kept)
         _read_list(kept, length, rows, scratch, kept, nearness)
     _set_vote_sizes(rows.sizes[fold], rows, scratch, fold, query)
     return _loses(rows.labels[query], kept, nearness, min(length, reach), scratch.sizes, rows.weighted) & (1 << k) - 1
@@ -401,7 +411,7 @@ def count_errors(
             for block in range(len(blocks)):
                 if not step.candidates[branch, block]:
                     continue
-                listed = _nearest(base, blocks[block], depth, scratch, neighbours)
+                listed = _nearest(base, blocks[block], depth, scratch.shortlist, neighbours)
                 _read_list(neighbours, listed, rows, scratch, voters, scratch.nearness)
                 agreed, length = True, min(listed, reach)
                 for place in range(listed):
@@ -455,7 +465,7 @@ def vote(
         _add_blocks(scratch.sums[ALLOWED], similarities[query], chosen[fold], base)
         _bar(base, rows.held_out_by, fold, scratch.barred, base)
         reach = ks[fold] + rows.weighted
-        listed = min(reach, _nearest(base, scratch.nothing, reach, scratch, scratch.neighbours))
+        listed = min(reach, _nearest(base, scratch.nothing, reach, scratch.shortlist, scratch.neighbours))
         _read_list(scratch.neighbours, listed, rows, scratch, voters, nearness)
         k = min(ks[fold], listed)
         for place in range(k):

@@ -20,7 +20,7 @@ _MOST_STEPS_BETWEEN_SHRINKS = 1000
 # The state has a column for each training row, those still active first.
 #: Which row it is, its class as 1 or -1, its product with itself, and the bounds of its coefficient.
 ROW, SIGN, DIAGONAL, FLOOR, CEILING = range(5)
-#: Its coefficient, its sign minus its fitted value, and the part of that value from rows with all their cost.
+#: Its coefficient, its sign minus its fitted value, and the part of that value from rows at their largest weight.
 COEFFICIENT, RESIDUAL, CAPPED_FIT = range(5, 8)
 #: 0 if it is active and its coefficient can move that way, else minus infinity. And its merit as a step's choice.
 CAN_RISE, CAN_FALL, MERIT = range(8, 11)
@@ -37,17 +37,18 @@ def dual_coefficients(products: Array, positive: Array, weights: Array, costs: S
     """
     count, order = len(positive), np.argsort(positive, kind="stable")
     # LIBSVM puts the negative rows first, and gives them the sign 1.
-    signs, row_weights = np.where(positive[order], -1, 1), weights[positive[order].astype(int)]
-    matrix, coefficients = np.empty((count, padded(count)), np.float32), np.zeros((len(costs), count))
+    start, signs = np.zeros((MERIT + 1, padded(count))), np.where(positive[order], -1, 1)
+    start[ROW, :count], start[DIAGONAL, :count] = order, products.diagonal()[order]
+    start[SIGN, :count] = start[RESIDUAL, :count] = signs
+    start[FLOOR, :count], start[CEILING, :count] = -weights[1] * (signs < 0), weights[0] * (signs > 0)
+    matrix, swaps = np.zeros((count, padded(count)), np.float32), np.empty((count, 2), np.uint64)
+    coefficients = np.empty((len(costs), count))
     for found, cost in zip(coefficients, costs, strict=True):
-        state = np.zeros((MERIT + 1, padded(count)))
-        state[: DIAGONAL + 1, :count] = order, signs, products.diagonal()[order]
-        state[FLOOR : CEILING + 1, :count] = np.minimum(signs, 0), np.maximum(signs, 0)
-        state[FLOOR : CEILING + 1, :count] *= cost * row_weights
-        state[RESIDUAL, :count] = signs
+        state = start.copy()
+        state[FLOOR : CEILING + 1] *= cost
         _gather_columns(products, order, matrix)
-        _solve(matrix, state, np.empty((count, 2), np.uint64))
-        found[state[ROW, :count].astype(int)] -= state[COEFFICIENT, :count]
+        _solve(matrix, state, swaps)
+        found[state[ROW, :count].astype(int)] = 0 - state[COEFFICIENT, :count]
     return coefficients
 
 
@@ -57,8 +58,6 @@ def _gather_columns(products: Array, order: Array, matrix: Array) -> None:
         source, target = products[row], matrix[row]
         for column in range(len(order)):
             target[column] = source[np.uint64(order[column])]
-        for column in range(len(order), len(target)):
-            target[column] = 0
 
 
 @helper

@@ -108,16 +108,17 @@ def _fit_predict(kernel: Array, labels: Array, classes: int, queries: Array, cos
 
 
 def _decisions(kernel: Array, queries: Array, positive: Array, weights: Array, costs: Sequence[float]) -> Array:
+    kernel = np.ascontiguousarray(kernel)
     signed = dual_coefficients(kernel, positive, weights, costs)
     # Not BLAS, whose sums depend on how many rows it is given.
-    fitted, queried = (np.einsum("cj,ij->ci", signed, products) for products in (np.ascontiguousarray(kernel), queries))
+    fitted, queried = (np.einsum("cj,ij->ci", signed, products) for products in (kernel, queries))
     return queried + _intercepts(fitted, positive)
 
 
 def _intercepts(margins: Array, positive: Array) -> Array:
     """For each row, the middle of the intercepts with the least hinge loss: a median that weighs both classes alike.
 
-    At a small C a whole range is optimal, and LIBSVM's choice in it follows the rounding of the class weights. Those
+    At a small C a whole range is optimal, and scikit-learn's choice in it follows the rounding of the class weights. Those
     depend on which class the fold holds out, so it would score pure noise at an AUC of 0 or 1.
 
     >>> _intercepts(np.array([[0.2, 0.2, 0.6]]), np.array([False, False, True])).round(2).tolist()

@@ -164,6 +164,7 @@ def tally_differences(
     """Count absolute differences by (direction, copy, difference), with a last bin for pairs that are left out.
 
     A direction is (up, across). `slots` has room for some whole rows, and for rounding them up to the copies.
+    Unlike `scan`, it needs no wider copy of the plane and no eroded mask, which would cost as much as the counting.
     """
     left_out, chunk = np.uint16(tallies.shape[2] - 1), len(slots) - DIFFERENCE_COPIES
     for direction in range(len(directions)):
