@@ -34,8 +34,7 @@ def main(manifest: Path, out: Path) -> None:
     splits = {"loocv": train, "lopo": np.unique([row["patient"] for row in rows[:count]], return_inverse=True)[1]}
     images = [np.asarray(Image.open(manifest.parent / row["path"])) for row in rows]
     betas, accuracy = np.mean([image.std(axis=(0, 1)) for image in images[:count]], axis=0), {}
-    # OpenCV, Numba and NumPy release the GIL, and threads need no copy of the matrices.
-    with Parallel(-1, prefer="threads") as parallel:
+    with Parallel(-1) as parallel:
         extracted = parallel(delayed(features)(image, betas) for image in images)
         for name, counts in zip(("lbp", "elbp", "eltp"), zip(*extracted, strict=True), strict=True):
             matrices = np.concatenate(parallel(delayed(intersections)([block]) for block in np.stack(counts, axis=1)))

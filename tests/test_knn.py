@@ -82,6 +82,13 @@ def test_engine_equals_the_plain_method_on_lists_longer_than_a_vector(cohort, by
     assert_equals_plain_method((cohort[0][:2], cohort[1]), by, count, inner_by, {**choices, "ks": choices["ks"][-3:]})
 
 
+@given(cohorts(st.just(40)), UNITS, CHOICES)
+@settings(max_examples=6)
+def test_engine_equals_the_plain_method_with_more_folds_than_a_vector(cohort, inner_by, choices):
+    choices = {**choices, "ks": range(23, 26), "max_blocks": None}
+    assert_equals_plain_method(cohort, "image", None, inner_by, choices)
+
+
 def test_more_than_128_blocks_do_not_overflow():
     features, groups = simulated_histograms(0, patients=6, images=2, blocks=140, effect=0.1)
     choices = {"votes": "balanced", "criterion": "accuracy", "max_blocks": None, "ks": range(1, 4)}
@@ -102,7 +109,7 @@ def nested(features, groups, workers=SERIAL):
 def test_tiles_and_sparse_blocks_give_what_whole_matrices_do(monkeypatch):
     features, groups = simulated_histograms(1, patients=40, effect=0.5)
     whole = nested(features, groups)
-    assert nested(histograms({name: csr_array(each) for name, each in arrays(features).items()}), groups) == whole
+    assert nested(histograms({name: csr_array(block) for name, block in arrays(features).items()}), groups) == whole
     monkeypatch.setattr(similarity, "MOST_STORED_BYTES", 0)
     monkeypatch.setattr(similarity, "TILE_BYTES", 20_000)
     assert nested(features, groups, Workers(2)) == whole
@@ -113,13 +120,13 @@ def test_a_subset_of_rows_equals_those_rows_alone():
     learner, rows = Knn().bind(features, SERIAL), np.flatnonzero(groups.patients % 3 > 0)
     fit(learner, groups, "patient", Sfs(), 0)
     alone = Knn().bind(features.take(rows), SERIAL)
-    assert len({fit(each, groups.take(rows), "patient", Sfs(), 0) for each in (learner.take(rows), alone)}) == 1
+    assert len({fit(part, groups.take(rows), "patient", Sfs(), 0) for part in (learner.take(rows), alone)}) == 1
 
 
 @pytest.mark.parametrize("k", [1, 5, 15])
 def test_votes_equal_scikit_learn(k):
     features, groups = simulated_histograms(3, patients=60, effect=0.4, pixels=100_000)
-    shares = np.hstack([each / each.sum(axis=1, keepdims=True) for each in arrays(features).values()])
+    shares = np.hstack([counts / counts.sum(axis=1, keepdims=True) for counts in arrays(features).values()])
     theirs = KNeighborsClassifier(k, metric="manhattan").fit(shares[:120], groups.labels[:120])
     learner = Knn(votes="majority").bind(features.take(slice(120)), SERIAL)
     ours = predict(learner, groups.labels[:120], 2, Model((0, 1, 2, 3), k, 0), features.take(slice(120, None)))

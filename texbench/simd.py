@@ -144,7 +144,7 @@ store = intrinsic(_store)
 lanes = intrinsic(_lanes)
 maximum = _operation(_same, lambda builder, a, b: builder.select(_compare(builder, ">", a, b), a, b))
 minimum = _operation(_same, lambda builder, a, b: builder.select(_compare(builder, "<", a, b), a, b))
-#: at_least(vector, limit), at_most(vector, limit), differs(vector, other): all bits set in the lanes where that holds, else none.
+#: at_least(vector, limit), at_most(vector, limit), differs(vector, other): all bits set in the lanes where that holds.
 at_least = _operation(_same, lambda builder, a, b: builder.sext(builder.icmp_signed(">=", a, b), a.type))
 at_most = _operation(_same, lambda builder, a, b: builder.sext(builder.icmp_signed("<=", a, b), a.type))
 differs = _operation(_same, lambda builder, a, b: builder.sext(builder.icmp_signed("!=", a, b), a.type))

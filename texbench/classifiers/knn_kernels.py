@@ -33,6 +33,8 @@ from texbench.simd import (
 SHORTLIST = 2 * MASK_LANES
 #: More than twice any head count, which therefore decides only votes that are tied.
 _OUTWEIGHS_HEADS = 4 * MASK_LANES
+#: So many folds vote sooner one by one than as a vector.
+_FEW_FOLDS = 6
 
 
 class Rows(NamedTuple):
@@ -375,7 +377,7 @@ def _loses_in_affected(label: int, at: int, listed: int, rows: Rows, scratch: Sc
 def _loses_in_fold(
     query: int, fold: int, added: Array, listed: int, depth: int, k: int, rows: Rows, scratch: Scratch
 ) -> int:
-    """The query's vote in a fold that holds out so many listed rows that it may have to search again."""
+    """The query's vote without the rows that the fold holds out, searching again if too few are left."""
     kept, nearness, length, reach = scratch.kept, scratch.kept_nearness, 0, k + rows.weighted
     for place in range(listed):
         kept[np.uint64(length)], nearness[np.uint64(length)] = scratch.voters[place], scratch.nearness[place]
@@ -433,14 +435,15 @@ def count_errors(
                     touched[count] = fold
                     count += step.branch_of_fold[fold] == branch
                 count = _list_affected(branch, touched[:count], query, rows, step, scratch)
-                for at in range(0, count, lanes(working_zeros(scratch.affected))):
+                is_few = count <= _FEW_FOLDS
+                for at in range(0, 0 if is_few else count, lanes(working_zeros(scratch.affected))):
                     _loses_in_affected(label, at, min(listed, depth), rows, scratch)
                 for place in range(count):
                     fold = scratch.affected[place]
                     wrong, shared = scratch.affected_wrong[place] & every_k, scratch.wrong[step.group_of_fold[fold]]
                     if fold == own_fold:
                         wrong = 0
-                    elif not scratch.affected_ends[place] >> reach:
+                    elif is_few or not scratch.affected_ends[place] >> reach:
                         wrong = _loses_in_fold(query, fold, blocks[block], listed, depth, k, rows, scratch)
                     _add_bits(wrong & ~shared, 1, by_fold[fold, block, label])
                     _add_bits(shared & ~wrong, -1, by_fold[fold, block, label])

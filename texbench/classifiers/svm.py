@@ -118,7 +118,7 @@ def _decisions(kernel: Array, queries: Array, positive: Array, weights: Array, c
 def _intercepts(margins: Array, positive: Array) -> Array:
     """For each row, the middle of the intercepts with the least hinge loss: a median that weighs both classes alike.
 
-    At a small C a whole range is optimal, and scikit-learn's choice in it follows the rounding of the class weights. Those
+    At a small C a whole range is optimal, and LIBSVM's choice in it follows the rounding of the class weights. Those
     depend on which class the fold holds out, so it would score pure noise at an AUC of 0 or 1.
 
     >>> _intercepts(np.array([[0.2, 0.2, 0.6]]), np.array([False, False, True])).round(2).tolist()
