@@ -53,11 +53,11 @@ def assert_equals_plain_method(cohort, by, count, inner_by, choices, jobs=1):
     knn = Knn(k={"min": choices["ks"][0], "max": choices["ks"][-1]}, votes=choices["votes"])
     limit, criterion = choices["max_blocks"], choices["criterion"]
     selection = Sfs(max_blocks=limit, criterion=criterion) if limit else Selection(criterion=criterion)
-    learner = knn.bind(histograms({str(index): each for index, each in enumerate(blocks)}), Workers(jobs))
+    learner = knn.bind(histograms({str(index): counts for index, counts in enumerate(blocks)}), Workers(jobs))
     found = cross_validate(learner, groups, folds, inner_by, selection, 0)
     models, votes = PlainKnn(blocks, groups.labels, **choices).cross_validate(folds.held_out_by, inner)
-    assert [(each.blocks, each.parameter) for each in found.models] == [each[:2] for each in models]
-    assert [each.inner_score for each in found.models] == pytest.approx([float(each[2]) for each in models])
+    assert [(model.blocks, model.parameter) for model in found.models] == [model[:2] for model in models]
+    assert [model.inner_score for model in found.models] == pytest.approx([float(model[2]) for model in models])
     assert found.outcomes.predicted.tolist() == [winner for winner, _ in votes]
     scores = [[float(shares.get(label, 0)) for label in range(groups.classes)] for _, shares in votes]
     np.testing.assert_allclose(found.outcomes.scores, scores, atol=1e-6)
@@ -82,12 +82,19 @@ def test_engine_equals_the_plain_method_on_lists_longer_than_a_vector(cohort, by
     assert_equals_plain_method((cohort[0][:2], cohort[1]), by, count, inner_by, {**choices, "ks": choices["ks"][-3:]})
 
 
+@given(cohorts(st.just(40)), UNITS, CHOICES)
+@settings(max_examples=6)
+def test_engine_equals_the_plain_method_with_more_folds_than_a_vector(cohort, inner_by, choices):
+    choices = {**choices, "ks": range(23, 26), "max_blocks": None}
+    assert_equals_plain_method(cohort, "image", None, inner_by, choices)
+
+
 def test_more_than_128_blocks_do_not_overflow():
     features, groups = simulated_histograms(0, patients=6, images=2, blocks=140, effect=0.1)
     choices = {"votes": "balanced", "criterion": "accuracy", "max_blocks": None, "ks": range(1, 4)}
     check = given(st.just(choices))(
-        lambda each: assert_equals_plain_method(
-            (list(arrays(features).values()), groups), "patient", None, "image", each
+        lambda drawn: assert_equals_plain_method(
+            (list(arrays(features).values()), groups), "patient", None, "image", drawn
         )
     )
     check()
@@ -102,7 +109,7 @@ def nested(features, groups, workers=SERIAL):
 def test_tiles_and_sparse_blocks_give_what_whole_matrices_do(monkeypatch):
     features, groups = simulated_histograms(1, patients=40, effect=0.5)
     whole = nested(features, groups)
-    assert nested(histograms({name: csr_array(each) for name, each in arrays(features).items()}), groups) == whole
+    assert nested(histograms({name: csr_array(block) for name, block in arrays(features).items()}), groups) == whole
     monkeypatch.setattr(similarity, "MOST_STORED_BYTES", 0)
     monkeypatch.setattr(similarity, "TILE_BYTES", 20_000)
     assert nested(features, groups, Workers(2)) == whole
@@ -113,13 +120,13 @@ def test_a_subset_of_rows_equals_those_rows_alone():
     learner, rows = Knn().bind(features, SERIAL), np.flatnonzero(groups.patients % 3 > 0)
     fit(learner, groups, "patient", Sfs(), 0)
     alone = Knn().bind(features.take(rows), SERIAL)
-    assert len({fit(each, groups.take(rows), "patient", Sfs(), 0) for each in (learner.take(rows), alone)}) == 1
+    assert len({fit(part, groups.take(rows), "patient", Sfs(), 0) for part in (learner.take(rows), alone)}) == 1
 
 
 @pytest.mark.parametrize("k", [1, 5, 15])
 def test_votes_equal_scikit_learn(k):
     features, groups = simulated_histograms(3, patients=60, effect=0.4, pixels=100_000)
-    shares = np.hstack([each / each.sum(axis=1, keepdims=True) for each in arrays(features).values()])
+    shares = np.hstack([counts / counts.sum(axis=1, keepdims=True) for counts in arrays(features).values()])
     theirs = KNeighborsClassifier(k, metric="manhattan").fit(shares[:120], groups.labels[:120])
     learner = Knn(votes="majority").bind(features.take(slice(120)), SERIAL)
     ours = predict(learner, groups.labels[:120], 2, Model((0, 1, 2, 3), k, 0), features.take(slice(120, None)))

@@ -2,7 +2,8 @@
 
 Three facts make nested selection cheap. Similarity adds over blocks, so a candidate costs one addition for each
 pair of rows. Folds that have chosen the same blocks share one neighbour list, and a fold changes a query's vote
-only if it holds out one of those neighbours. And one pass along a list scores every k, as the bits of a mask.
+only if it holds out one of those neighbours. And one pass along a list scores every k, as the bits of a mask, for
+many such folds at once.
 """
 
 from typing import NamedTuple
@@ -13,7 +14,9 @@ from texbench.arrays import Array
 from texbench.jit import helper, kernel
 from texbench.simd import (
     MASK_LANES,
+    at_most,
     count_bits,
+    differs,
     first_bit,
     highest,
     lanes,
@@ -30,6 +33,8 @@ from texbench.simd import (
 SHORTLIST = 2 * MASK_LANES
 #: More than twice any head count, which therefore decides only votes that are tied.
 _OUTWEIGHS_HEADS = 4 * MASK_LANES
+#: So many folds vote sooner one by one than as a vector.
+_FEW_FOLDS = 6
 
 
 class Rows(NamedTuple):
@@ -65,17 +70,23 @@ class Step(NamedTuple):
     group_of_fold: Array
 
 
-class Scratch(NamedTuple):
-    """One thread's working memory."""
+class Shortlist(NamedTuple):
+    """Every row's similarity, and the few rows from which neighbours are sorted."""
 
-    #: Rows of similarities: ALLOWED is 0 or `barred`, BASE adds the chosen blocks, TOTAL adds a candidate.
-    sums: Array
-    barred: int
-    nothing: Array
-    #: The shortlist, from which neighbours are sorted.
+    totals: Array
     values: Array
     columns: Array
     taken: Array
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory."""
+
+    #: Rows of similarities: ALLOWED is 0 or `barred`, BASE adds the chosen blocks, FOLD_BASE bars a fold.
+    sums: Array
+    barred: int
+    nothing: Array
+    shortlist: Shortlist
     #: A neighbour list, its classes and similarities, and those that one fold keeps.
     neighbours: Array
     voters: Array
@@ -90,26 +101,35 @@ class Scratch(NamedTuple):
     #: Folds whose vote may differ from their group's, and when each was last seen. The last item is now.
     touched: Array
     visit: Array
+    #: One branch's touched folds, each once, and their class sizes by (class, place in that list).
+    affected: Array
+    affected_sizes: Array
+    #: Their masks of lost votes, and of the bit after their last voter's.
+    affected_wrong: Array
+    affected_ends: Array
     #: Each group's mask of lost votes.
     wrong: Array
 
 
-ALLOWED, BASE, FOLD_BASE, TOTAL = range(4)
+ALLOWED, BASE, FOLD_BASE = range(3)
 
 
 def new_scratch(rows: Rows, width: int, blocks: int) -> Scratch:
     # 128 blocks of 2^24 overflow 32 bits.
     wide = np.int32 if blocks < 128 else np.int64
     folds, classes = rows.sizes.shape
-    sums = np.zeros((4, width), wide)
+    sums = np.zeros((3, width), wide)
     sums[:, len(rows.labels) :] = barred = int(np.iinfo(wide).min)
     return Scratch(
         sums=sums,
         barred=barred,
         nothing=np.zeros(width, np.int32),
-        values=np.zeros(SHORTLIST, wide),
-        columns=np.zeros(SHORTLIST, np.int32),
-        taken=np.zeros(SHORTLIST, np.uint8),
+        shortlist=Shortlist(
+            totals=np.zeros(width, wide),
+            values=np.zeros(SHORTLIST, wide),
+            columns=np.zeros(SHORTLIST, np.int32),
+            taken=np.zeros(SHORTLIST, np.uint8),
+        ),
         neighbours=np.zeros(SHORTLIST, np.int32),
         voters=np.zeros(SHORTLIST, np.int32),
         nearness=np.zeros(SHORTLIST, np.int64),
@@ -120,6 +140,10 @@ def new_scratch(rows: Rows, width: int, blocks: int) -> Scratch:
         overlap=np.zeros((folds, classes + 1), np.int64),
         touched=np.zeros(folds + SHORTLIST, np.int64),
         visit=np.zeros(folds + 1, np.int64),
+        affected=np.zeros(folds + MASK_LANES, np.int64),
+        affected_sizes=np.ones((classes, folds + MASK_LANES), np.int64),
+        affected_wrong=np.zeros(folds + MASK_LANES, np.int64),
+        affected_ends=np.zeros(folds + MASK_LANES, np.int64),
         wrong=np.zeros(folds, np.int64),
     )
 
@@ -153,9 +177,9 @@ def gather_rows(similarities: Array, rows: Array, columns: Array, out: Array) ->
 
 
 @helper
-def _sort_shortlist(length: int, scratch: Scratch, out: Array) -> None:
+def _sort_shortlist(length: int, shortlist: Shortlist, out: Array) -> None:
     # An item's place is the number of greater ones, which takes no branch. Ties stay in the order they came.
-    values, taken = scratch.values, scratch.taken
+    values, taken = shortlist.values, shortlist.taken
     like = mask_zeros(values)
     first = load(values, 0, like)
     store(taken, 0, mask_zeros(taken))
@@ -164,7 +188,7 @@ def _sort_shortlist(length: int, scratch: Scratch, out: Array) -> None:
         place = count_bits(mask_at_least(first, values[item] + 1))
         if length > MASK_LANES:
             place += count_bits(mask_at_least(load(values, MASK_LANES, like), values[item] + 1))
-        out[np.uint64(place + taken[place])] = scratch.columns[item]
+        out[np.uint64(place + taken[place])] = shortlist.columns[item]
         taken[place] += 1
 
 
@@ -175,12 +199,12 @@ def _clear_shortlist(values: Array) -> None:
 
 
 @kernel
-def _nearest(base: Array, added: Array, depth: int, scratch: Scratch, out: Array) -> int:
+def _nearest(base: Array, added: Array, depth: int, shortlist: Shortlist, out: Array) -> int:
     """List the columns with the highest base + added, nearest first, and return how many.
 
     Negative sums are barred. The list has at least `depth` items, or else all that there are.
     """
-    totals, values, columns = scratch.sums[TOTAL], scratch.values, scratch.columns
+    totals, values, columns = shortlist.totals, shortlist.values, shortlist.columns
     like = mask_zeros(base)
     peaks = like - 1
     for at in range(0, len(base), MASK_LANES):
@@ -197,7 +221,7 @@ def _nearest(base: Array, added: Array, depth: int, scratch: Scratch, out: Array
     length = 0
     for at in range(0, len(base), MASK_LANES):
         if length > MASK_LANES:
-            _sort_shortlist(length, scratch, out)
+            _sort_shortlist(length, shortlist, out)
             _clear_shortlist(values)
             for item in range(depth):
                 columns[item], values[item] = out[item], totals[out[item]]
@@ -208,7 +232,7 @@ def _nearest(base: Array, added: Array, depth: int, scratch: Scratch, out: Array
             columns[np.uint64(length)], values[np.uint64(length)] = column, totals[column]
             length += 1
             passed &= passed - 1
-    _sort_shortlist(length, scratch, out)
+    _sort_shortlist(length, shortlist, out)
     return length
 
 
@@ -241,7 +265,7 @@ def _loses(label: int, voters: Array, nearness: Array, length: int, sizes: Array
 @helper
 def _read_list(listed: Array, length: int, rows: Rows, scratch: Scratch, voters: Array, nearness: Array) -> None:
     """The classes and similarities of the rows that `_nearest` has just listed."""
-    totals = scratch.sums[TOTAL]
+    totals = scratch.shortlist.totals
     for place in range(length):
         row = np.uint64(listed[place])
         voters[place], nearness[place] = rows.labels[row], totals[row]
@@ -305,17 +329,62 @@ def _set_vote_sizes(training: Array, rows: Rows, scratch: Scratch, fold: int, qu
 
 
 @helper
+def _list_affected(branch: int, touched: Array, query: int, rows: Rows, step: Step, scratch: Scratch) -> int:
+    """List the branch's folds among `touched`, each once. Returns how many."""
+    visit, count = scratch.visit, 0
+    visit[-1] += 1
+    for fold in touched:
+        if step.branch_of_fold[fold] == branch and visit[fold] != visit[-1]:
+            visit[fold], scratch.affected[count] = visit[-1], fold
+            if rows.balanced:
+                _set_vote_sizes(rows.sizes[fold], rows, scratch, fold, query)
+                for label in range(len(scratch.sizes)):
+                    scratch.affected_sizes[label, count] = scratch.sizes[label]
+            count += 1
+    return count
+
+
+@helper
+def _loses_in_affected(label: int, at: int, listed: int, rows: Rows, scratch: Scratch) -> None:
+    """`_loses` for a vector of affected folds, each of which passes over the listed rows that it holds out."""
+    zero, nearness = working_zeros(scratch.affected), scratch.nearness
+    folds, lost, bit = load(scratch.affected, at, zero), zero, zero
+    for rival in range(len(scratch.sizes)):
+        if rival == label:
+            continue
+        gain = load(scratch.affected_sizes[rival], at, zero) * _OUTWEIGHS_HEADS
+        loss = load(scratch.affected_sizes[label], at, zero) * -_OUTWEIGHS_HEADS
+        heads, lead, total, bit = zero, zero, zero, zero + 1
+        for place in range(listed):
+            kept = differs(folds, rows.held_out_by[np.uint64(scratch.neighbours[place])])
+            ours, theirs = kept & -(scratch.voters[place] == label), kept & -(scratch.voters[place] == rival)
+            if rows.weighted:
+                # This row completes the weights of the voters before it.
+                total = total + lead * (nearness[np.uint64(max(place - 1, 0))] - nearness[place])
+                lost = lost | (at_most(total + heads, -1) & kept & (bit >> 1))
+            lead = lead + (gain & ours) + (loss & theirs)
+            # The first voter makes the head count odd, which settles ties in favour of the nearer class.
+            head = ((heads + 1) & 1) + 2 * rows.weighted
+            heads = heads + (head & ours) - (head & theirs)
+            if not rows.weighted:
+                lost = lost | (at_most(lead + heads, -1) & kept & bit)
+            bit = bit + (bit & kept)
+    store(scratch.affected_wrong, at, lost)
+    store(scratch.affected_ends, at, bit)
+
+
+@helper
 def _loses_in_fold(
     query: int, fold: int, added: Array, listed: int, depth: int, k: int, rows: Rows, scratch: Scratch
 ) -> int:
-    """The query's vote without the rows that the fold holds out."""
+    """The query's vote without the rows that the fold holds out, searching again if too few are left."""
     kept, nearness, length, reach = scratch.kept, scratch.kept_nearness, 0, k + rows.weighted
     for place in range(listed):
         kept[np.uint64(length)], nearness[np.uint64(length)] = scratch.voters[place], scratch.nearness[place]
         length += rows.held_out_by[np.uint64(scratch.neighbours[place])] != fold
     if length < reach and listed >= depth:
         _bar(scratch.sums[BASE], rows.held_out_by, fold, scratch.barred, scratch.sums[FOLD_BASE])
-        length = _nearest(scratch.sums[FOLD_BASE], added, reach, scratch, kept)
+        length = _nearest(scratch.sums[FOLD_BASE], added, reach, scratch.shortlist, kept)
         _read_list(kept, length, rows, scratch, kept, nearness)
     _set_vote_sizes(rows.sizes[fold], rows, scratch, fold, query)
     return _loses(rows.labels[query], kept, nearness, min(length, reach), scratch.sizes, rows.weighted) & (1 << k) - 1
@@ -344,7 +413,7 @@ def count_errors(
             for block in range(len(blocks)):
                 if not step.candidates[branch, block]:
                     continue
-                listed = _nearest(base, blocks[block], depth, scratch, neighbours)
+                listed = _nearest(base, blocks[block], depth, scratch.shortlist, neighbours)
                 _read_list(neighbours, listed, rows, scratch, voters, scratch.nearness)
                 agreed, length = True, min(listed, reach)
                 for place in range(listed):
@@ -365,13 +434,16 @@ def count_errors(
                     fold = rows.held_out_by[np.uint64(neighbours[place])]
                     touched[count] = fold
                     count += step.branch_of_fold[fold] == branch
-                scratch.visit[-1] += 1
-                for fold in touched[:count]:
-                    if step.branch_of_fold[fold] != branch or scratch.visit[fold] == scratch.visit[-1]:
-                        continue
-                    scratch.visit[fold] = scratch.visit[-1]
-                    wrong, shared = 0, scratch.wrong[step.group_of_fold[fold]]
-                    if fold != own_fold:
+                count = _list_affected(branch, touched[:count], query, rows, step, scratch)
+                is_few = count <= _FEW_FOLDS
+                for at in range(0, 0 if is_few else count, lanes(working_zeros(scratch.affected))):
+                    _loses_in_affected(label, at, min(listed, depth), rows, scratch)
+                for place in range(count):
+                    fold = scratch.affected[place]
+                    wrong, shared = scratch.affected_wrong[place] & every_k, scratch.wrong[step.group_of_fold[fold]]
+                    if fold == own_fold:
+                        wrong = 0
+                    elif is_few or not scratch.affected_ends[place] >> reach:
                         wrong = _loses_in_fold(query, fold, blocks[block], listed, depth, k, rows, scratch)
                     _add_bits(wrong & ~shared, 1, by_fold[fold, block, label])
                     _add_bits(shared & ~wrong, -1, by_fold[fold, block, label])
@@ -396,7 +468,7 @@ def vote(
         _add_blocks(scratch.sums[ALLOWED], similarities[query], chosen[fold], base)
         _bar(base, rows.held_out_by, fold, scratch.barred, base)
         reach = ks[fold] + rows.weighted
-        listed = min(reach, _nearest(base, scratch.nothing, reach, scratch, scratch.neighbours))
+        listed = min(reach, _nearest(base, scratch.nothing, reach, scratch.shortlist, scratch.neighbours))
         _read_list(scratch.neighbours, listed, rows, scratch, voters, nearness)
         k = min(ks[fold], listed)
         for place in range(k):
