@@ -24,7 +24,7 @@ accuracy: .venv/installed-deep
 	$(BIN)/python -m benchmarks.accuracy $(SETS)
 
 calibration: .venv/installed-dev
-	$(BIN)/python -m benchmarks.calibration
+	$(BIN)/python -m benchmarks.calibration $(PARTS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -52,15 +52,13 @@ class Trial:
 
 
 CELLS = [
-    *(Cell(LOPO, patients, signal, name) for name in ("fusion", "knn") for patients in (30, 87) for signal in EFFECTS),
-    Cell(KFOLD, 60, "medium"),
-    Cell(KFOLD, 60, "medium", "svm"),
-    *(
-        Cell(DISTINCT, patients, signal, name)
-        for name in ("fusion", "knn")
-        for patients in (6, 10, 20)
-        for signal in EFFECTS
-    ),
+    cell
+    for name, under_kfold in (("knn", "svm"), ("fusion", "fusion"))
+    for cell in (
+        *(Cell(LOPO, patients, signal, name) for patients in (30, 87) for signal in EFFECTS),
+        Cell(KFOLD, 60, "medium", under_kfold),
+        *(Cell(DISTINCT, patients, signal, name) for patients in (6, 10, 20) for signal in EFFECTS),
+    )
 ]
 
 
@@ -176,7 +174,8 @@ def main(parts: Sequence[str], cohorts: int, seed: int) -> None:
         for name in (name for name in ("fusion", "knn", "svm") if name in parts):
             studied = {
                 cell: parallel(joblib.delayed(run_trial)(cell, [seed, index, cohort]) for cohort in range(cohorts))
-                for index, cell in enumerate(cell for cell in CELLS if cell.classifier == name)
+                for index, cell in enumerate(CELLS)
+                if cell.classifier == name
             }
             click.echo(f"Intervals, on {cohorts} simulated cohorts a cell\n\n{interval_table(studied)}")
         if "flags" in parts:

@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from texbench.arrays import Array, numbered
 from texbench.classifiers import knn_kernels
 from texbench.classifiers.base import Learner, Model, Predictions, Search, Tuned
-from texbench.classifiers.classifier import Classifier
+from texbench.classifiers.classifier import Classifier, Workload
 from texbench.classifiers.folds import Folds, Tuning
 from texbench.classifiers.knn_kernels import Rows, Step, new_scratch
 from texbench.classifiers.similarity import MOST_STORED_BYTES, Euclidean, Intersection, Similarity, padded, tiles
@@ -88,6 +88,12 @@ class Knn(Classifier):
                 f"A small k gives few distinct scores, and so a coarse ROC curve and a low AUC, for {method} "
                 f"(median k = {k:g}). For a finer curve, set `k: {{min: 9}}` under `classifier`."
             )
+
+    def seconds(self, work: Workload) -> float:
+        # Folds that choose alike share their work.
+        searches = 4 * work.blocks * (work.folds**0.5 if work.nested else 1) if work.selects else 1
+        intersections = 2e-9 * work.blocks * work.rows**2
+        return 0.005 + intersections + searches * work.rows * (6e-7 + 3e-10 * work.rows)
 
     def needed_bytes(self, rows: int, blocks: int, members: int, folds: int, classes: int, jobs: int) -> int:
         counts = 4 * folds * blocks * classes * self.k.max * (2 * jobs + 4)

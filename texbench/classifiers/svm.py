@@ -1,6 +1,7 @@
 """The support vector machine, on a kernel that is scaled inside each training fold."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
 
@@ -9,7 +10,7 @@ from pydantic import AfterValidator, Field
 
 from texbench.arrays import Array
 from texbench.classifiers.base import Learner, Predictions
-from texbench.classifiers.classifier import Classifier
+from texbench.classifiers.classifier import Classifier, Workload
 from texbench.classifiers.gram import Gram, HistogramGram, KernelName, VectorGram, scaled_kernel
 from texbench.classifiers.refitting import Refitting, Scorer
 from texbench.classifiers.smo import dual_coefficients
@@ -54,6 +55,12 @@ class Svm(Classifier):
                 f"operator {source.name}: the intersection kernel compares histograms, and this operator has real "
                 "numbers. Use `kernel: linear` or `kernel: rbf`."
             )
+
+    def seconds(self, work: Workload) -> float:
+        fits = work.folds * (5 * len(self.C) + 1) if work.nested else work.folds * (len(self.C) + 1)
+        subsets = 3 * work.blocks if work.selects else 1
+        # The solver's steps grow with the rows, and so does each step.
+        return fits * subsets * (1e-4 * math.comb(work.classes, 2) + 1.5e-8 * work.rows**2)
 
     def needed_bytes(self, rows: int, blocks: int, members: int, folds: int, classes: int, jobs: int) -> int:
         return 8 * rows**2 * (blocks + 4 * jobs)
