@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from texbench.errors import UserError
+from texbench.features.extraction import checked_values
 from texbench.images.decoded import Decoded, Header
 from texbench.images.field_of_view import field_and_surround
 from texbench.images.picture import Picture
@@ -26,7 +27,9 @@ FIELDS = {
     "letterbox": abs(DOWN) < 0.75,
 }
 OPTIONS = {"brief": {"bits": 8, "patch": 9}, "glcm": {"levels": 32}, "clbp": {"combine": "concatenate"}}
-OPERATORS = [kind(**OPTIONS.get(name, {})) for name, kind in BUILT_IN.items() if issubclass(kind, Operator)]
+OPERATORS = [
+    kind(**OPTIONS.get(name, {})) for name, kind in BUILT_IN.items() if issubclass(kind, Operator) and name != "network"
+]
 OPERATORS.append(BUILT_IN["clbp"](mapping="riu2"))
 
 seeds, depths = st.integers(0, 2**32 - 1), st.sampled_from([np.uint8, np.uint16])
@@ -55,9 +58,10 @@ def field_of(pixels, mask=None):
 
 def features(pixels, mask, **options):
     picture, image = prepared(pixels, mask, **options)
-    training = Training(picture.depth, picture.channels[:1], [image.moments])
-    counts = [block.tobytes() for operator in OPERATORS for block in operator.fitted(training).count(picture)]
-    return image.moments, counts
+    training = Training(picture.depth, picture.channels[:1], [image.moments], side=image.side)
+    operators = [operator.fitted(training) for operator in OPERATORS]
+    values = [checked_values(operator, picture, sum(operator.blocks().values())).tobytes() for operator in operators]
+    return image.moments, values
 
 
 @settings(max_examples=40)

@@ -1,6 +1,7 @@
-"""The support vector machine: scikit-learn's LIBSVM on a kernel that is scaled inside each training fold."""
+"""The support vector machine, on a kernel that is scaled inside each training fold."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
 
@@ -9,9 +10,10 @@ from pydantic import AfterValidator, Field
 
 from texbench.arrays import Array
 from texbench.classifiers.base import Learner, Predictions
-from texbench.classifiers.classifier import Classifier
+from texbench.classifiers.classifier import Classifier, Workload
 from texbench.classifiers.gram import Gram, HistogramGram, KernelName, VectorGram, scaled_kernel
 from texbench.classifiers.refitting import Refitting, Scorer
+from texbench.classifiers.smo import dual_coefficients
 from texbench.classifiers.standardised import Standardised
 from texbench.errors import joined
 from texbench.features.blocks import Features
@@ -53,6 +55,12 @@ class Svm(Classifier):
                 f"operator {source.name}: the intersection kernel compares histograms, and this operator has real "
                 "numbers. Use `kernel: linear` or `kernel: rbf`."
             )
+
+    def seconds(self, work: Workload) -> float:
+        fits = work.folds * (5 * len(self.C) + 1) if work.nested else work.folds * (len(self.C) + 1)
+        subsets = 3 * work.blocks if work.selects else 1
+        # The solver's steps grow with the rows, and so does each step.
+        return fits * subsets * (1e-4 * math.comb(work.classes, 2) + 1.5e-8 * work.rows**2)
 
     def needed_bytes(self, rows: int, blocks: int, members: int, folds: int, classes: int, jobs: int) -> int:
         return 8 * rows**2 * (blocks + 4 * jobs)
@@ -107,16 +115,8 @@ def _fit_predict(kernel: Array, labels: Array, classes: int, queries: Array, cos
 
 
 def _decisions(kernel: Array, queries: Array, positive: Array, weights: Array, costs: Sequence[float]) -> Array:
-    # SVC spends several times longer on checking its input than LIBSVM does on a fit of this size.
-    from sklearn.svm import _libsvm
-
-    _libsvm.set_verbosity_wrap(0)
-    kernel, targets, signed = np.ascontiguousarray(kernel), positive.astype(float), np.zeros((len(costs), len(kernel)))
-    for row, cost in zip(signed, costs, strict=True):
-        support, _, _, coefficients, *_ = _libsvm.fit(
-            kernel, targets, svm_type=0, kernel="precomputed", C=cost, class_weight=weights
-        )
-        row[support] = -coefficients[0]
+    kernel = np.ascontiguousarray(kernel)
+    signed = dual_coefficients(kernel, positive, weights, costs)
     # Not BLAS, whose sums depend on how many rows it is given.
     fitted, queried = (np.einsum("cj,ij->ci", signed, products) for products in (kernel, queries))
     return queried + _intercepts(fitted, positive)

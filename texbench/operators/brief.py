@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from texbench.arrays import Array
 from texbench.images.picture import Picture
 from texbench.operators.base import Operator
+from texbench.operators.cell import of_whole_image
 from texbench.operators.mappings import unmapped
 from texbench.operators.noise import BLUR_REACH, noise_level
 from texbench.operators.patterns import BITS, Code
@@ -26,6 +27,7 @@ class Brief(Operator):
 
     type: Literal["brief"] = "brief"
     long_name = "dense BRIEF"
+    nanoseconds = 5
     patch: int = Field(27, ge=5, le=255)
     bits: int = Field(16, ge=1, le=MOST_BITS)
     threshold: float = Field(3, ge=0, le=1000, description="In standard deviations of the image's noise.")
@@ -66,7 +68,7 @@ class Brief(Operator):
 
     def count(self, picture: Picture) -> Iterable[Array]:
         planes, stencil = picture.stack(self.channels), pair_differences(self.pairs)
-        noise = [self.threshold * noise_level(plane, picture.mask) for plane in planes]
-        limits = [math.floor(level) + 1 for level in noise]
+        noise = of_whole_image(picture, "noise", lambda: [noise_level(plane, picture.mask) for plane in planes])
+        limits = [math.floor(self.threshold * level) + 1 for level in noise]
         code = Code(stencil, BITS[: self.bits])
         return [code.count(planes, stencil.valid(picture), unmapped(2**self.bits), limits)]

@@ -11,6 +11,7 @@ from texbench.arrays import Array
 from texbench.errors import UserError
 from texbench.images.picture import Channel, Picture
 from texbench.operators.base import Operator
+from texbench.operators.cell import of_whole_image
 from texbench.operators.mappings import MappingName, mapping
 from texbench.operators.patterns import BITS, Code
 from texbench.operators.ranged import RangedOperator
@@ -62,6 +63,7 @@ class Lbp(RingOperator):
 
     type: Literal["lbp"] = "lbp"
     long_name = "local binary patterns"
+    nanoseconds = 8
     compare: Literal[">=", "<="] = ">="
 
     def stencil(self, scale: int) -> Stencil:
@@ -76,6 +78,7 @@ class Elbp(Lbp):
 
     type: Literal["elbp"] = "elbp"  # type: ignore[assignment]
     long_name = "local binary patterns of Sobel gradients"
+    nanoseconds = 20
     on_gradients = True
 
 
@@ -108,7 +111,8 @@ class Eltp(RingOperator, RangedOperator):
     def threshold(self, picture: Picture, channel: Channel) -> float:
         """Equation 5 of the paper, on a 0..255 scale."""
         assert isinstance(self.beta, dict), "the operator must be fitted first"
-        beta, sigma = self.beta[channel], picture.moments(channel).deviation / self._step
+        deviation = of_whole_image(picture, channel, lambda: picture.moments(channel).deviation)
+        beta, sigma = self.beta[channel], deviation / self._step
         return math.sqrt(beta) + (self.alpha * sigma if sigma > beta else -self.alpha * sigma)
 
     def count_scale(self, picture: Picture, planes: Array, valid: Array, stencil: Stencil) -> Array:

@@ -84,7 +84,7 @@ def _preparation(result: Result) -> Iterator[str]:
     if patches := dataset.patches:
         yield (
             f"Classifiers were trained on patches of {patches.size} pixels at a stride of "
-            f"{patches.stride or patches.size}. An image's patches stayed in one fold, and its score was the mean of "
+            f"{patches.step}. An image's patches stayed in one fold, and its score was the mean of "
             "theirs."
         )
 
@@ -92,7 +92,11 @@ def _preparation(result: Result) -> Iterator[str]:
 def _model(result: Result) -> Iterator[str]:
     config = result.config
     yield f"Features were {joined([source.describe() for source in config.operators], ';')}."
-    rows = result.frozen.training_images if result.frozen else len(result.cohort.train)
+    rows = (
+        result.frozen.training_images
+        if result.frozen
+        else sum(image.feature_rows for image in result.cohort.training_images)
+    )
     for classifier in config.classifier:
         blocks = f"; {config.selection_for(classifier).describe()}" if classifier.can_select else ""
         yield f"Images were classified by {classifier.describe(config.operators, rows)}{blocks}."
