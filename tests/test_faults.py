@@ -91,7 +91,8 @@ def test_one_allowed_core_means_one_thread(study):
     arguments = ["run", study.save(classifier="svm"), *LONG]
     process = subprocess.Popen([*COMMAND, *arguments], preexec_fn=lambda: os.sched_setaffinity(0, {core}))
     try:
-        wait_for(lambda: any("_libsvm" in each.path for each in psutil.Process(process.pid).memory_maps()), process)
+        wait_for(lambda: len(list(Path("cache/features").glob("*"))) >= 64, process)
+        time.sleep(0.5)
         assert psutil.Process(process.pid).num_threads() == 1
     finally:
         process.kill()

@@ -20,7 +20,7 @@ _SIGNATURE = "texbench check --preview"
 @click.option("--preview", type=PATH, metavar="FILE.png", help="Draw what the operators will see.")
 @config_options
 def command(invocation: Invocation, config: Path, preview: Path | None) -> int | None:
-    """List every problem in a study, or else its counts and size.
+    """List every problem in a study, or else its counts, memory and time.
 
     It reads the config, the manifest and every image, and draws the folds. `run` makes the same checks.
     --preview draws masks, crops and patches on a spread of the images, even if the study has problems.
@@ -42,7 +42,7 @@ def command(invocation: Invocation, config: Path, preview: Path | None) -> int |
     except UserError as error:
         return complain(error.problems)
     warn(study.findings.warnings)
-    invocation.say(study_text(study))
+    invocation.say(study_text(study, runtime.workers.jobs))
     return None
 
 

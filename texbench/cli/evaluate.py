@@ -35,5 +35,5 @@ def command(invocation: Invocation, model: Path, sheet: Path, out: Path, root: P
     result = evaluate_model(fitted, model.name, config, runtime)
     invocation.warn(result.warnings)
     invocation.say(run_text(result, []))
-    write_results(result, [], out, runtime.workers)
+    write_results(result, [], out, runtime.workers, frozen=fitted)
     invocation.say(f"\nResults are in {out}; start with {out / 'report.html'}.\n")

@@ -25,6 +25,7 @@ from texbench.workers import SERIAL
 #: Each fold costs a fit, and each window a pass over the image, so the page has few of both.
 _CELLS_A_SIDE = 5
 _SIDE, _GAP = 192, 4
+_MOST_REFITTED_ROWS = 4000
 
 
 def explained_cases(result: Result, setting: Setting, frozen: FittedModel | None = None) -> list[tuple[str, bytes]]:
@@ -35,6 +36,9 @@ def explained_cases(result: Result, setting: Setting, frozen: FittedModel | None
     estimates = [*result.sound_under(setting), *result.under(setting)]
     estimate = next((own for own in estimates if operators_in([result.config.source(own.operator)])), None)
     if estimate is None or (result.frozen and not frozen):
+        return []
+    # Fitting so large a model again would cost more than a few maps are worth. `texbench explain` still draws them.
+    if sum(image.feature_rows for image in result.cohort.training_images) > _MOST_REFITTED_ROWS:
         return []
     features, cases = result.study.features[estimate.operator], []
     explainer_for = (lambda _: explainer_of(frozen)) if frozen else _fold_explainers(result, estimate)

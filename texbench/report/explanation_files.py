@@ -14,7 +14,7 @@ from texbench.files import write_arrays, write_file
 from texbench.models.explain import Explainable
 from texbench.outputs import Kind, array_names, check_output, signed_png
 from texbench.report.explanation_overlay import overlay_png
-from texbench.report.fonts import choose_lettering
+from texbench.report.figures.fonts import choose_lettering
 from texbench.text import folded
 from texbench.workers import Workers
 

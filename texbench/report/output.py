@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -9,13 +10,15 @@ from pydantic_core import to_json
 
 from texbench import __version__
 from texbench.experiment.result import Result
+from texbench.models.file import FittedModel
 from texbench.operators.base import FITTED_CONSTANTS, operators_in
+from texbench.report.explanation import explained_cases
 from texbench.report.figures.album import album_of
 from texbench.report.figures.painter import Painter
 from texbench.report.flags import flags
 from texbench.report.folder import SUMMARY, write_folder
 from texbench.report.notes import all_notes
-from texbench.report.page import Evidence, prepare_page
+from texbench.report.page import prepare_page
 from texbench.report.records import record_tables
 from texbench.report.supplement import Supplement
 from texbench.workers import Workers
@@ -30,7 +33,7 @@ def write_results(
     folder: Path,
     workers: Workers,
     painter: Painter | None = None,
-    evidence: Evidence | None = None,
+    frozen: FittedModel | None = None,
 ) -> None:
     """Everything is rendered before anything is written, so that a failure leaves the earlier run whole."""
     album = album_of(result, supplements)
@@ -44,7 +47,11 @@ def write_results(
     }
     files = {f"{name}.csv": table.csv(result.findings.origin) for name, table in tables.items()}
     records = {name: table.records(result.findings.origin) for name, table in tables.items()}
-    finish_page = prepare_page(result, supplements, album, evidence or {}, versions, workers.within_task)
+    local = workers.within_task
+    with local.started():
+        shown = [] if result.config.report.anonymous else result.main_settings
+        evidence = dict(zip(shown, local.split(partial(explained_cases, result, frozen=frozen), shown), strict=True))
+        finish_page = prepare_page(result, supplements, album, evidence, versions, local)
     figures = finish_drawing()
     files |= {
         f"figures/{name}.{kind}": content

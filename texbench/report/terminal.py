@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from texbench.errors import listing
+from texbench.experiment.duration import LONG_SECONDS, duration
 from texbench.experiment.result import Result
 from texbench.experiment.study import Study
 from texbench.experiment.verify import Mismatch
@@ -54,7 +55,7 @@ def _remarks(result: Result) -> Iterator[str]:
         yield sentences.SIMULATED
 
 
-def study_text(study: Study) -> str:
+def study_text(study: Study, jobs: int) -> str:
     cohort, config, settings = study.cohort, study.config, study.config.settings(study.cohort)
     blocks = {source.name: source.blocks() for source in config.operators}
     operators = [[name, str(len(widths)), f"{sum(widths.values()):,}"] for name, widths in blocks.items()]
@@ -83,7 +84,9 @@ def study_text(study: Study) -> str:
         texts.insert(2, f"Patches: {sum(counts):,} in all, from {min(counts):,} to {max(counts):,} an image.")
     estimates = len(config.operators) * len(config.classifier) * len(settings)
     size = f"{sentences.plural(estimates, 'estimate')}, in about {study.needed_bytes / 2**30:.1f} GB of memory"
-    return "\n\n".join([*texts, f"No problems. A run will make {size}."])
+    expected = duration(study, jobs)
+    faster = f" It would be faster with {expected.faster}." if expected.seconds > LONG_SECONDS else ""
+    return "\n\n".join([*texts, f"No problems. A run will make {size} and about {expected}.{faster}"])
 
 
 def mismatch_text(mismatches: Sequence[Mismatch], title: str) -> str:
