@@ -24,7 +24,7 @@ def initialised(*options):
 
 @pytest.fixture
 def clean(study):
-    return lambda: outcome_of(study.run(scales=None, statistics={}))
+    return lambda: outcome_of(study.run(operators="fusion", classifier="ridge", scales=None, statistics={}))
 
 
 @pytest.mark.parametrize(

@@ -153,7 +153,7 @@ def test_the_default_is_a_fusion_by_ridge_whose_members_are_listed(study):
     assert (result["operator"], result["classifier"], result["p_permutation"]) == ("fusion", "ridge", "0.050000")
     assert float(result["auc_low"]) > 0.5 and {"elbp", "histogram"} <= {row["member"] for row in members}
     assert sum(float(row["weight"]) for row in members) == pytest.approx(1, abs=1e-5)
-    alone = study.run(operators="elbp", statistics="none").estimates[0].rates["auc"]
+    alone = study.run(operators="elbp", scales=[1, 2], statistics="none").estimates[0].rates["auc"]
     assert [float(row["auc"]) for row in members if row["member"] == "elbp"] == pytest.approx([alone], abs=1e-6)
 
 

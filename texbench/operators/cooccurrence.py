@@ -10,6 +10,7 @@ from pydantic import Field
 
 from texbench.arrays import Array
 from texbench.images.picture import Picture
+from texbench.operators.cell import Cell
 from texbench.operators.kernels import DIFFERENCE_COPIES, tally_differences
 from texbench.operators.mappings import unmapped
 from texbench.operators.patterns import Code
@@ -73,6 +74,8 @@ class Gld(PairOperator):
     def count(self, picture: Picture) -> Iterable[Array]:
         planes, width = self.quantised(picture, self.levels), picture.shape[1]
         mask = None if picture.mask is None else picture.mask.ravel()
+        if isinstance(picture, Cell):
+            mask = (2 - picture.centres.ravel()) * (1 if mask is None else mask)
         slots = np.empty((_CHUNK_PIXELS // width + 1) * width + DIFFERENCE_COPIES, np.uint16)
         tallies = np.zeros((len(planes), len(DIRECTIONS), DIFFERENCE_COPIES, self.levels + 1), np.uint32)
         for plane, own in zip(planes, tallies, strict=True):

@@ -163,6 +163,7 @@ def tally_differences(
 ) -> None:
     """Count absolute differences by (direction, copy, difference), with a last bin for pairs that are left out.
 
+    A pixel whose `mask` is above 1 counts only as a neighbour.
     A direction is (up, across). `slots` has room for some whole rows, and for rounding them up to the copies.
     Unlike `scan`, it needs no wider copy of the plane and no eroded mask, which would cost as much as the counting.
     """
@@ -178,7 +179,7 @@ def tally_differences(
             if mask is not None:
                 own, other = mask[first:], mask[first + step :]
                 for i in range(len(centres)):
-                    out[i] = max(out[i], np.uint16(0 if own[i] & other[i] else left_out))
+                    out[i] = max(out[i], np.uint16(0 if (own[i] == 1) & (other[i] != 0) else left_out))
             if across:
                 slots[width - 1 if across > 0 else 0 :: width] = left_out
             out[len(centres) : len(centres) + DIFFERENCE_COPIES] = left_out

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from texbench.arrays import Array
 from texbench.models.explain import Explanation
-from texbench.report.figures.fonts import Lettering
+from texbench.report.figures.chart import Lettering
 from texbench.report.preview import in_colour
 
 #: Orange and blue stay apart under the common kinds of colour blindness.

@@ -25,7 +25,8 @@ from texbench.images.info import ImageInfo
 from texbench.images.picture import Picture
 from texbench.images.preparation import Preparation
 from texbench.images.regions import Box, Layout
-from texbench.report.figures.fonts import Lettering, choose_lettering
+from texbench.report.figures.chart import Lettering
+from texbench.report.figures.fonts import choose_lettering
 
 _USUAL_TILES, _MOST_OF_A_KIND, _COLUMNS = 24, 3, 6
 #: In pixels.
