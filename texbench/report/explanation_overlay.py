@@ -51,7 +51,9 @@ def overlay_png(
     columns, across, down = min(len(pictures), _MOST_COLUMNS), _SIDE + _GAP, _TITLE + len(pictures[0])
     height, width = _HEADING + math.ceil(len(pictures) / columns) * down + _GAP, columns * across + _GAP
     canvas, png = np.full((height, width, 3), 255, np.uint8), io.BytesIO()
-    with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False, "font.family": lettering.families}):
+    with matplotlib.rc_context(
+        {"text.parse_math": False, "text.usetex": False, "font.family": lettering.families or "sans-serif"}
+    ):
         figure = Figure(figsize=(width / _DPI, height / _DPI), dpi=_DPI)
 
         def write(left: int, top: int, text: str, size: int = 10, colour: str = _INK, align: str = "left") -> None:

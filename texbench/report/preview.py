@@ -77,7 +77,9 @@ def draw_preview(dataset: Dataset, runtime: Runtime, software: str) -> Preview |
         {"class": sorted({shown.row.label for shown in chosen}), "file": [shown.row.path for shown in chosen]}
     )
     png = io.BytesIO()
-    with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False, "font.family": lettering.families}):
+    with matplotlib.rc_context(
+        {"text.parse_math": False, "text.usetex": False, "font.family": lettering.families or "sans-serif"}
+    ):
         figure = _sheet(chosen, tiles, [title, *_legend(dataset, chosen)], lettering, findings.simulated)
         figure.savefig(png, format="png", dpi=_DPI, metadata={"Software": software}, pil_kwargs={"compress_level": 2})
     return Preview(png.getvalue(), summary, lettering.key)
