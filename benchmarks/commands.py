@@ -4,21 +4,22 @@ import json
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 from tabulate import tabulate
 
 import texbench
-from benchmarks import peer_operators, peer_script
+from benchmarks import peer_numba, peer_operators, peer_script
 from benchmarks.data import FUNDUS, LARYNX, ROOT
 from benchmarks.peer_selection import PlainKnn, intersections
 from benchmarks.timing import TEXBENCH, Race, duration, race_table, require, timed, timed_process, timed_warm
 from texbench.data.folders import images_under
-from texbench.report.output import write_results
-from texbench.workers import Workers
+from texbench.workers import available_cores
 
 CELIAC, FULL, GLAUCOMA = (ROOT / "configs" / f"{name}.yaml" for name in ("celiac_lopo", "celiac_full", "glaucoma_roc"))
 ON_LARYNX = ("--manifest", LARYNX, "--positive", "malignant")
@@ -28,7 +29,7 @@ command = partial(timed_process, *TEXBENCH)
 
 
 def race_script(folder: Path) -> Race:
-    ours, _ = command("run", CELIAC, *ON_LARYNX, *NO_STATISTICS, repeats=5)
+    ours, _ = command("run", CELIAC, *ON_LARYNX, *NO_STATISTICS, repeats=3)
     theirs, _ = timed_process(sys.executable, "-m", peer_script.__name__, LARYNX, folder / "peer.json", repeats=1)
     accuracy = json.loads((folder / "peer.json").read_text())
     estimates = texbench.run(CELIAC, manifest=LARYNX, positive="malignant", cache=folder).estimates
@@ -38,19 +39,39 @@ def race_script(folder: Path) -> Race:
     ]
     # Ties in the interpolation fall differently, which can change a selection.
     require(np.median(gaps) < 0.02, f"the script's rates differ by a median of {np.median(gaps):.3f}")
-    return Race("celiac_lopo on the larynx set, `statistics: none`", ours, "a script of scikit-image and NumPy", theirs)
+    return Race(
+        "celiac_lopo on the larynx set, `statistics: none`", ours, "a script of OpenCV, Numba and NumPy", theirs
+    )
+
+
+def race_probe(folder: Path) -> Race:
+    config = folder / "larynx.yaml"
+    dataset = {"manifest": str(LARYNX), "positive": "malignant", "columns": {"split": "none"}}
+    config.write_text(json.dumps({"dataset": dataset}))
+    # It would otherwise inherit one thread.
+    threads = ("env", *(f"{name}={available_cores()}" for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")))
+    theirs, _ = timed_process(*threads, sys.executable, ROOT / "benchmarks/peer_probe.py", LARYNX, repeats=1)
+    return Race("the default on all 584 larynx patches", command("run", config)[0], "a frozen DINOv2 probe", theirs)
+
+
+def race_decoding(folder: Path) -> Race:
+    ours = command("init", FUNDUS.parent, "--out", folder, repeats=1)[0] + command("run", folder / "fundus.yaml")[0]
+    with ThreadPoolExecutor(available_cores()) as pool:
+        files = images_under(FUNDUS.parent)
+        theirs, _ = timed(lambda: list(pool.map(lambda file: cv2.imread(str(file)).shape, files)), 3)
+    return Race("`init` and `run` on the fundus photographs", ours, "only decoding them", theirs)
 
 
 def race_estimators() -> Iterator[Race]:
     files = images_under(LARYNX.parent)[::3]
     images = [np.asarray(Image.open(file)) for file in files]
     ours, counts = timed_warm(lambda: texbench.TextureFeatures("elbp").fit_transform(images))
-    blocks = partial(peer_operators.ring_blocks, mask=None, codes=peer_operators.skimage_codes, gradients=True)
-    theirs, _ = timed(lambda: [blocks(plane) for each in images[::10] for plane in each.transpose(2, 0, 1)])
+    blocks = partial(peer_operators.ring_blocks, mask=None, codes=peer_numba.circle_codes, gradients=True)
+    theirs, _ = timed_warm(lambda: [blocks(plane) for each in images[::10] for plane in each.transpose(2, 0, 1)])
     yield Race(
         f"`TextureFeatures`, {len(images)} patches, one core",
         ours,
-        "scikit-image, from a tenth",
+        "Numba, from a tenth",
         theirs * len(images) / len(images[::10]),
     )
     labels, rows = (np.arange(len(images)) * 8 // len(images)) % 2, np.arange(len(images))
@@ -61,30 +82,23 @@ def race_estimators() -> Iterator[Race]:
 
 
 def timings(folder: Path) -> Iterator[tuple[str, tuple[float, float | None]]]:
-    warm, model = folder / "warm", folder / "elbp.model"
+    warm, model, larynx = folder / "warm", folder / "larynx.model", folder / "larynx.yaml"
+    patch = images_under(LARYNX.parent)[0]
+    yield "`run`, the default on the larynx set", command("run", larynx, repeats=1, cache=warm)
+    yield "the same with a warm cache", command("run", larynx, cache=warm)
+    yield "`check`", command("check", larynx)
+    yield "`features`", command("features", larynx, "--out", "features.npz", repeats=1)
+    yield "`fit`", command("fit", larynx, "--out", model, repeats=1)
+    yield "`predict`, 584 patches", command("predict", model, LARYNX, "--out", "new.csv", repeats=1)
+    yield "`predict`, one patch", command("predict", model, patch, "--out", "new.csv")
+    yield "`explain`, one patch", command("explain", model, patch, "--out", "maps", repeats=2)
+    yield "`texbench.run`, warm cache, no files", (timed_warm(partial(texbench.run, larynx, cache=warm))[0], None)
     yield "`run` celiac_lopo, simulated", command("run", CELIAC)
-    yield "`run` celiac_lopo, simulated, `statistics: none`", command("run", CELIAC, *NO_STATISTICS)
     yield "`run` celiac_full, simulated", command("run", FULL, repeats=1)
     yield "`run` glaucoma_roc, simulated", command("run", GLAUCOMA, repeats=1)
-    yield "`run` celiac_lopo, larynx", command("run", CELIAC, *ON_LARYNX)
-    yield "the same with a warm cache", command("run", CELIAC, *ON_LARYNX, cache=warm)
-    yield "`run` glaucoma_roc, fundus", command("run", GLAUCOMA, *ON_FUNDUS, repeats=1, cache=warm)
-    yield "the same with a warm cache", command("run", GLAUCOMA, *ON_FUNDUS, repeats=1, cache=warm)
-    yield "`init`, fundus", command("init", FUNDUS.parent)
-    yield "`check`, larynx", command("check", CELIAC, *ON_LARYNX)
-    yield "`check`, fundus", command("check", GLAUCOMA, *ON_FUNDUS, repeats=1)
-    yield "`features`, larynx", command("features", CELIAC, *ON_LARYNX, "--out", "features.npz")
-    yield "`fit` ELBP, larynx", command("fit", CELIAC, *ON_LARYNX, "--operator", "elbp", "--out", model)
-    yield "`predict`, 584 patches", command("predict", model, LARYNX, "--out", "new.csv")
-    yield "`predict`, one patch", command("predict", model, images_under(LARYNX.parent)[0], "--out", "new.csv")
-    seconds, result = timed_warm(partial(texbench.run, CELIAC, manifest=LARYNX, positive="malignant", cache=warm))
-    yield "`texbench.run` celiac_lopo, larynx, warm cache, no files", (seconds, None)
-    yield (
-        "writing its tables, figures and page",
-        (timed_warm(partial(write_results, result, [], folder / "out", Workers()))[0], None),
-    )
-    compiling = timed_process("env", f"NUMBA_CACHE_DIR={folder / 'kernels'}", *TEXBENCH, "run", CELIAC, repeats=1)
-    yield "the first ever celiac_lopo, which compiles the kernels", compiling
+    yield "`run` glaucoma_roc, fundus", command("run", GLAUCOMA, *ON_FUNDUS, repeats=1)
+    compiling = timed_process("env", f"NUMBA_CACHE_DIR={folder / 'kernels'}", *TEXBENCH, "run", larynx, repeats=1)
+    yield "the first ever `run`, which compiles the kernels", compiling
 
 
 def sections() -> Iterator[tuple[str, str]]:
@@ -98,7 +112,9 @@ def sections() -> Iterator[tuple[str, str]]:
         )
         yield (
             "Commands and the API beside their peers",
-            race_table([race_script(Path(name)), start_up, *race_estimators()]),
+            race_table(
+                [*(race(Path(name)) for race in (race_probe, race_decoding, race_script)), start_up, *race_estimators()]
+            ),
         )
         rows = [
             [what, duration(seconds), f"{peak:.2f} GB" if peak else ""] for what, (seconds, peak) in timings(Path(name))

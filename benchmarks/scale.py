@@ -4,30 +4,35 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import yaml
 from tabulate import tabulate
 
+import texbench
 from benchmarks.commands import CELIAC, command
 from benchmarks.data import LARYNX
 from benchmarks.peer_selection import PlainKnn, intersections
 from benchmarks.timing import Race, duration, race_table, require, timed, timed_warm
 from benchmarks.validation import MAJORITY, SETTINGS, elbp_study, plain_blocks, race_knn, validate
+from texbench.classifiers import ridge_solvers
 from texbench.config import Config, Overrides, load_config
 from texbench.experiment.runtime import Runtime
 from texbench.experiment.study import Study, check
 from texbench.workers import Workers
 
 NESTED_LOPO = SETTINGS[1]
-_FEATURES, _KNN = ["features", "--out", "all.npz"], {"classifier": "knn"}
-#: What is timed, its arguments, patients, images and config.
+_FEATURES = ["features", "--out", "all.npz"]
+_BARE = ["run", "--set", "statistics=none"]
+_KNN = [*_BARE, "--set", "classifier=knn", "--set", "operators=elbp", "--set", "protocols=lopo"]
+#: What is timed, its arguments, patients and images.
 _COMMANDS = [
-    ("`features`, LBP", _FEATURES, 50, 500, {"operators": "lbp"}),
-    ("`features`, LBP", _FEATURES, 500, 5000, {"operators": "lbp"}),
-    ("`run`, the default method", ["run"], 60, 200, {}),
-    ("`run`, the default method", ["run"], 600, 2000, {}),
-    ("`run`, ELBP and kNN, nested LOPO", ["run"], 600, 2000, {**_KNN, "operators": "elbp", "protocols": "lopo"}),
-    ("`run`, LBP and kNN, nested 10-fold", ["run"], 500, 5000, {**_KNN, "operators": "lbp", "protocols": "kfold"}),
+    ("`features`", _FEATURES, 20, 300),
+    ("`features`", _FEATURES, 200, 3000),
+    ("`run`", ["run"], 20, 300),
+    ("`run`", ["run"], 200, 3000),
+    ("`run`, ELBP with kNN, no statistics", _KNN, 200, 3000),
+    ("`run`, 100,000 patches, no statistics", [*_BARE, "--set", "dataset.patches=32"], 400, 6250),
 ]
 
 
@@ -56,12 +61,21 @@ def second_core(studies: dict[int, Study]) -> Iterator[Race]:
         yield Race(what, two, "one job", one)
 
 
-def measured(folder: Path, arguments: list[str], patients: int, images: int, config: dict[str, str]) -> list[str]:
+def measured(folder: Path, arguments: list[str], patients: int, images: int) -> list[str]:
     cohort = {"type": "celiac", "patients": patients, "images": images}
     dataset = {"simulate": cohort, "positive": "celiac", "columns": {"split": "none"}}
-    (folder / "large.yaml").write_text(yaml.safe_dump({"dataset": dataset, "statistics": "none", **config}))
+    (folder / "large.yaml").write_text(yaml.safe_dump({"dataset": dataset}))
     seconds, peak = command(*arguments, folder / "large.yaml", repeats=1)
     return [duration(seconds), f"{peak:.2f} GB"]
+
+
+def low_rank_loss() -> Iterator[list[str]]:
+    """The default on real patches, few enough to solve both ways."""
+    larynx = {"manifest": LARYNX, "positive": "malignant", "columns": {"split": "none"}, "patches": 42}
+    for form, most_exact_rows in (("exact", 10_000), ("low rank", 0)):
+        with patch.object(ridge_solvers, "MOST_EXACT_ROWS", most_exact_rows):
+            rates = texbench.run({"dataset": larynx, "statistics": "none"}).estimates[-1].rates
+        yield [form, f"{rates['balanced_accuracy']:.1%}", f"{rates['auc']:.3f}"]
 
 
 def sections() -> Iterator[tuple[str, str]]:
@@ -76,10 +90,11 @@ def sections() -> Iterator[tuple[str, str]]:
     yield "The engine's growth: nested LOPO of ELBP, on one core", race_table(races)
     with tempfile.TemporaryDirectory() as name:
         rows = [
-            [what, f"{images:,}", f"{patients:,}", *measured(Path(name), arguments, patients, images, config)]
-            for what, arguments, patients, images, config in _COMMANDS
+            [what, f"{images:,}", f"{patients:,}", *measured(Path(name), arguments, patients, images)]
+            for what, arguments, patients, images in _COMMANDS
         ]
     yield (
-        "Large simulated cohorts, drawn as they are read, with `statistics: none`",
+        "Large simulated cohorts, drawn as they are read",
         tabulate(rows, ["", "images", "patients", "time", "memory"], "github"),
     )
+    yield "Ridge on 5,256 larynx patches", tabulate(low_rank_loss(), ["", "balanced accuracy", "AUC"], "github")

@@ -74,6 +74,7 @@ def test_independent_does_not_override_ids_that_are_there(study, title):
     study.add_column("patient_age", lambda index: 50 + index % 7).dataset["independent"] = True
     result = study.run()
     assert outcome_of(result) == outcome_of(clean) and title in result.warnings[0]
+    assert {row.patient for row in result.cohort.rows} == {row[title] for row in study.rows}
     study.dataset["same_patient"] = {"other_columns": False}
     assert patients_of(study.run()) == 32
 

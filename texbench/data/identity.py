@@ -10,7 +10,7 @@ from texbench.data.column_names import names_a_part_of_a_patient, names_a_patien
 from texbench.data.copies import Match
 from texbench.data.findings import Copy, Findings
 from texbench.data.rows import ManifestRow, Patient
-from texbench.data.spellings import id_key, label_key
+from texbench.data.spellings import id_key, label_key, usual_spellings
 from texbench.errors import listing
 from texbench.images.info import ImageInfo
 from texbench.options import Options
@@ -54,6 +54,8 @@ class _People:
 
     def __init__(self) -> None:
         self._parents: dict[Patient, Patient] = {}
+        #: For rows that were known only by their paths, the ids that have since been found.
+        self.found_ids: dict[Patient, str] = {}
 
     def root(self, patient: Patient) -> Patient:
         while patient in self._parents:
@@ -67,7 +69,8 @@ class _People:
         return bool(others)
 
     def renamed(self, row: ManifestRow) -> ManifestRow:
-        name = self.root(row.person).name
+        root = self.root(row.person)
+        name = self.found_ids.get(root, root.name)
         return row if name == row.patient else replace(row, patient=name)
 
 
@@ -87,19 +90,21 @@ def _ids_in_columns(rows: Sequence[ManifestRow]) -> dict[str, list[str]]:
 def _join_by_id(
     people: _People, rows: Sequence[ManifestRow], ids: Sequence[str], where: str, option: str, findings: Findings
 ) -> None:
-    holders = defaultdict(list)
+    holders, spellings = defaultdict(list), usual_spellings(ids, id_key)
     for row, name in zip(rows, ids, strict=True):
         if name and (key := id_key(name)) not in _NO_ID:
             holders[row.manifest, key].append(row)
     joined = []
-    for (manifest, _), members in sorted(holders.items()):
+    for (manifest, key), members in sorted(holders.items()):
         if _is_placeholder(members, rows, manifest):
             findings.warnings.append(f"Most images have one id {where}, which is taken for an anonymiser's.")
         elif people.join(row.person for row in members):
             joined.append(members)
+            if not members[0].has_patient_id:
+                people.found_ids |= dict.fromkeys((row.person for row in members), spellings[key])
     if joined:
         findings.warnings.append(
-            f"Images that share an id {where} count as one patient's: {_named(joined)}. "
+            f"Images that share an id {where} count as one patient's: {_named(joined, people.found_ids)}. "
             f"If that is no patient id, set `same_patient: {{{option}: false}}` under `dataset`."
         )
 
@@ -137,7 +142,7 @@ def _without_exact_copies(
             if people.join([row.person, first.person]):
                 joined.append([first, row])
     if joined:
-        findings.warnings.append(f"Patients who share an image count as one patient: {_named(joined)}.")
+        findings.warnings.append(f"Patients who share an image count as one patient: {_named(joined, {})}.")
     return kept
 
 
@@ -208,7 +213,10 @@ def _sides(row: ManifestRow, other: ManifestRow) -> str:
     return "they are in two test sets" if row.test and other.test else "one is in train and one in test"
 
 
-def _named(groups: Sequence[Sequence[ManifestRow]]) -> str:
-    names = [listing(sorted({row.patient for row in group}), 4) for group in groups[:_MOST_GROUPS_NAMED]]
+def _named(groups: Sequence[Sequence[ManifestRow]], found_ids: Mapping[Patient, str]) -> str:
+    names = [
+        listing(sorted({found_ids.get(row.person, row.patient) for row in group}), 4)
+        for group in groups[:_MOST_GROUPS_NAMED]
+    ]
     more = len(groups) - len(names)
     return "; ".join(names) + (f"; and {more} more groups" if more else "")

@@ -44,7 +44,7 @@ def cautions(result: Result) -> Iterator[str]:
             "slide has one diagnosis, name that column with `columns: {case: NAME}`."
         )
     if result.config.dataset.independent or any(outside.independent for outside in result.config.dataset.test or ()):
-        yield "Patient ids were not given (`independent: true`), so each image was assumed to be from its own patient."
+        yield "With `independent: true`, images that nothing links were assumed to be from different patients."
     if used_whole(result) and not any(image.surround for image in result.cohort.images):
         yield "`mask: fov` found no surround in any image, so it masked nothing."
     for setting in result.main_settings:
