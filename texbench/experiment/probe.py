@@ -33,20 +33,14 @@ def views_of(probe: FeatureSource, features: Features) -> list[Features]:
     return [features.only([prefix + name for name in part.blocks()]) for prefix, part in probe.parts().items()]
 
 
-def probe_features(study: Study, probe: FeatureSource) -> Features:
-    """Of all the cohort's rows. The default's members include the probe's, so it finds them in the cache."""
-    return study.extractor.extract(study.cohort.rows, study.cohort.images, [probe], study.tables)[probe.name]
+def fit_familiarity(study: Study, probe: FeatureSource) -> Familiarity:
+    features = study.features[probe.name].take(study.cohort.train)
+    return Familiarity.fit(views_of(probe, features), study.cohort.training.patients)
 
 
-def fit_familiarity(study: Study, probe: FeatureSource, features: Features) -> Familiarity:
-    return Familiarity.fit(views_of(probe, features.take(study.cohort.train)), study.cohort.training.patients)
-
-
-def unfamiliar_rows(study: Study) -> dict[str, Array]:
+def unfamiliar_rows(study: Study, probe: FeatureSource) -> dict[str, Array]:
     """By test set, whether each of its rows is unlike the training images."""
-    probe = probe_for(study)
-    features = probe_features(study, probe)
-    familiarity = fit_familiarity(study, probe, features)
+    features, familiarity = study.features[probe.name], fit_familiarity(study, probe)
     return {
         name: familiarity.unfamiliar(views_of(probe, features.take(rows)))
         for name, rows in study.cohort.test_sets.items()

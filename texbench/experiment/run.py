@@ -16,7 +16,7 @@ from texbench.experiment.analysis import baselines, comparisons, with_uncertaint
 from texbench.experiment.duration import LONG_SECONDS, duration, step_title
 from texbench.experiment.estimate import Estimate
 from texbench.experiment.learning_curve import learning_curve
-from texbench.experiment.probe import unfamiliar_rows
+from texbench.experiment.probe import probe_for, unfamiliar_rows
 from texbench.experiment.result import Result
 from texbench.experiment.runtime import Runtime
 from texbench.experiment.study import Study, check
@@ -38,6 +38,9 @@ from texbench.workers import Workers
 def run_experiment(config: Config, runtime: Runtime) -> Result:
     with runtime.workers.started():
         study, workers = check(config, runtime), runtime.workers
+        controlled = _control_settings(study)
+        probe = probe_for(study) if any(setting.is_test for setting in controlled) else None
+        study = study.also_measuring(probe) if probe else study
         expected = duration(study, workers.jobs)
         if runtime.warn and expected.seconds > LONG_SECONDS and not workers.scheduler:
             runtime.warn(f"{config.name} will take about {expected}. It would be faster with {expected.faster}.")
@@ -54,9 +57,9 @@ def run_experiment(config: Config, runtime: Runtime) -> Result:
             )
         controls = {
             setting: controls_on(study, *setting.cohort_folds(study.cohort, config.seed), workers.within_task)
-            for setting in _control_settings(study)
+            for setting in controlled
         }
-        unfamiliar = unfamiliar_rows(study) if any(setting.is_test for setting in controls) else {}
+        unfamiliar = unfamiliar_rows(study, probe) if probe else {}
         return Result(study, estimates, comparisons(estimates), controls, baselines(estimates, controls), unfamiliar)
 
 

@@ -1,7 +1,7 @@
 """From a config to features, in a straight line: survey, check, fit constants, extract."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from texbench.config import Config
@@ -33,15 +33,17 @@ class Study:
     needed_bytes: int
     extractor: Extractor
     tables: dict[str, Features]
-    wants_background: bool
+    #: What the controls and the test for unfamiliar images measure, in the same pass as the operators.
+    extras: tuple[FeatureSource, ...]
+
+    def also_measuring(self, source: FeatureSource) -> "Study":
+        return replace(self, extras=(*self.extras, source))
 
     @cached_property
     def features(self) -> dict[str, Features]:
-        """By operator, and for the `background` control. They are extracted on first use."""
-        sources, cohort = list(self.config.operators), self.cohort
-        found = self.extractor.extract(
-            cohort.rows, cohort.images, [*sources, BACKGROUND] if self.wants_background else sources, self.tables
-        )
+        """By operator, and for each of the extras. They are extracted on first use."""
+        sources, cohort = self.config.operators, self.cohort
+        found = self.extractor.extract(cohort.rows, cohort.images, [*sources, *self.extras], self.tables)
         for source in sources:
             self.findings.warnings += checks.empty_block_warnings(source.name, found[source.name], cohort.rows)
         return found
@@ -65,8 +67,12 @@ def check(config: Config, runtime: Runtime, validating: bool = True) -> Study:
     needed = needed_bytes(config, cohort, validating, runtime.workers.jobs)
     refuse(memory_problems(needed, config.dataset.title))
     findings.warnings += checks.cohort_warnings(config, cohort)
-    wants_background = validating and config.statistics.controls and has_background(cohort.images)
-    return Study(config, cohort, findings, needed, extractor, tables, wants_background)
+    extras = control_sources(config, cohort) if validating else ()
+    return Study(config, cohort, findings, needed, extractor, tables, extras)
+
+
+def control_sources(config: Config, cohort: Cohort) -> tuple[FeatureSource, ...]:
+    return (BACKGROUND,) if config.statistics.controls and has_background(cohort.images) else ()
 
 
 def _survey(config: Config, extractor: Extractor, findings: Findings) -> Cohort:

@@ -16,11 +16,10 @@ from texbench.errors import UserError, listing, refuse
 from texbench.experiment import checks, likeness
 from texbench.experiment.analysis import with_uncertainty
 from texbench.experiment.estimate import Estimate
-from texbench.experiment.probe import probe_features
 from texbench.experiment.result import Frozen, Result
 from texbench.experiment.run import controls_on, estimate_of
 from texbench.experiment.runtime import Runtime
-from texbench.experiment.study import Study
+from texbench.experiment.study import Study, control_sources
 from texbench.experiment.survey import form_cohort
 from texbench.features.blocks import Features
 from texbench.features.extraction import Extractor
@@ -29,7 +28,7 @@ from texbench.models.frozen_config import SET_HINT
 from texbench.models.inputs import as_fitted, read_tables
 from texbench.operators.base import operators_in
 from texbench.operators.table import tables_in
-from texbench.stats.controls import Control, has_background
+from texbench.stats.controls import Control
 from texbench.validation.protocols import default_protocols
 from texbench.validation.rounds import Round
 from texbench.validation.settings import Setting
@@ -52,7 +51,7 @@ def evaluate_model(model: FittedModel, name: str, config: Config, runtime: Runti
                 f"{name} is of format 1, so neither unfamiliar images nor a collapse can be flagged. Fit it again."
             )
         elif config.statistics.controls:
-            unfamiliar[TEST] = model.unfamiliar(probe_features(study, record.familiar.probe))
+            unfamiliar[TEST] = model.unfamiliar(study.features[record.familiar.probe.name])
     frozen = Frozen(name, len(model.labels), record.internal)
     # No test against colour: that control learns from a few of these patients, and the model from other ones.
     return Result(study, [estimate], [], controls, [], unfamiliar, frozen)
@@ -84,8 +83,8 @@ def _study(record: Record, config: Config, runtime: Runtime) -> Study:
 def _study_of(cohort: Cohort, record: Record, config: Config, findings: Findings, extractor: Extractor) -> Study:
     files = [table.file for table in tables_in(config.operators)]
     tables = read_tables(record, cohort.rows, files[0]) if files else {}
-    wants_background = config.statistics.controls and has_background(cohort.images)
-    return Study(config, cohort, findings, 0, extractor, tables, wants_background)
+    study = Study(config, cohort, findings, 0, extractor, tables, control_sources(config, cohort))
+    return study.also_measuring(record.familiar.probe) if record.familiar and config.statistics.controls else study
 
 
 def _label_problems(rows: Sequence[ManifestRow], record: Record) -> Iterator[str]:

@@ -10,7 +10,7 @@ from texbench.config import Config
 from texbench.data.cohort import Unit
 from texbench.errors import UserError, suggest
 from texbench.experiment.likeness import ImageKind
-from texbench.experiment.probe import fit_familiarity, probe_features, probe_for
+from texbench.experiment.probe import fit_familiarity, probe_for
 from texbench.experiment.run import bind_method
 from texbench.experiment.runtime import Runtime
 from texbench.experiment.study import Study, check
@@ -35,12 +35,13 @@ def fit_model(
     learner = _chosen({entry.title: entry for entry in config.classifier}, classifier, "classifier")
     with runtime.workers.started():
         study = check(config.model_copy(update={"operators": (source,), "classifier": (learner,)}), runtime, False)
+        probe = probe_for(study)
+        study = study.also_measuring(probe)
         cohort, method = study.cohort, bind_method(study, source.name, learner, runtime.workers.within_task)
         settings = sorted(study.config.settings(cohort), key=lambda setting: not setting.is_test)
         inner_by: Unit = next((setting.inner_by for setting in settings if setting.inner_by), "patient")
         model, internal = method.fit(inner_by), _internal_rates(study, method, inner_by)
-        probe = probe_for(study)
-        familiarity = fit_familiarity(study, probe, probe_features(study, probe))
+        familiarity = fit_familiarity(study, probe)
     features = study.features[source.name]
     features = features.only([features.names[block] for block in model.blocks]).take(cohort.train)
     record = Record(
