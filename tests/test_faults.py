@@ -41,7 +41,13 @@ def earlier(study):
 
 @pytest.mark.parametrize("sent, status", [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_an_interrupted_run_leaves_earlier_results_and_its_finished_work(study, earlier, sent, status):
-    process = subprocess.Popen([*COMMAND, "run", study.file, "--out", "out", *LONG], stderr=subprocess.PIPE, text=True)
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    process = subprocess.Popen(
+        [*COMMAND, "run", study.file, "--out", "out", *LONG],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     wait_for(lambda: len(entries()) >= 40, process)
     process.send_signal(sent)
     assert "Traceback" not in process.communicate(timeout=60)[1] and process.returncode == status
