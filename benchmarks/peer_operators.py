@@ -83,10 +83,6 @@ def eltp_threshold(sigma: float, beta: float) -> float:
     return float(np.sqrt(beta) + (0.1 if sigma > beta else -0.1) * sigma)
 
 
-def skimage_lbp(plane: Array, mask: Array | None) -> list[Array]:
-    return [histogram(skimage_codes(plane, 1)[0], 256, interior(mask, 1))]
-
-
 def square_lbp(plane: Array, mask: Array | None) -> list[Array]:
     return [histogram(packed(shifted(plane, 1, *step) >= shifted(plane, 1) for step in SQUARE), 256, interior(mask, 1))]
 
