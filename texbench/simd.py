@@ -6,7 +6,7 @@ whatever registers the CPU has. Floats round as they would one by one, so every 
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -101,6 +101,25 @@ def _reduction(name: str) -> Any:
     return intrinsic(typed)
 
 
+def _lane_sum(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        # By halves: LLVM's own reduction is either slow or in an order that depends on the CPU.
+        total = values[0]
+        while half := total.type.count // 2:
+            total = builder.fadd(*(_picked(builder, total, total, range(at, at + half)) for at in (0, half)))
+        return builder.extract_element(total, cgutils.int32_t(0))
+
+    return vector.dtype(vector), generate
+
+
+def _root(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        symbol, kind = f"llvm.sqrt.v{vector.lanes}f{vector.dtype.bitwidth}", ir.FunctionType(vector.llvm, [vector.llvm])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), values)
+
+    return vector(vector), generate
+
+
 def _on_mask(emit: Callable[..., Any]) -> Any:
     def typed(_: Any, mask: Any) -> Any:
         return types.int64(types.int64), lambda context, builder, signature, values: emit(builder, values[0])
@@ -108,19 +127,61 @@ def _on_mask(emit: Callable[..., Any]) -> Any:
     return intrinsic(typed)
 
 
+def _converted(builder: Any, vector: Any, old: Any, new: Any) -> Any:
+    widen, narrow = (builder.fpext, builder.fptrunc) if _holds_floats(vector) else (builder.sext, builder.trunc)
+    return (widen if old.bitwidth < new.bitwidth else narrow)(vector, Vector(new, vector.type.count).llvm)
+
+
 def _load(_: Any, array: Any, at: Any, like: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, array, values[0], values[1], like.lanes)
-        loaded = builder.load(address, align=1)
-        widen, narrow = (builder.fpext, builder.fptrunc) if _holds_floats(loaded) else (builder.sext, builder.trunc)
-        return (widen if array.dtype.bitwidth < like.dtype.bitwidth else narrow)(loaded, like.llvm)
+        return _converted(builder, builder.load(address, align=1), array.dtype, like.dtype)
 
     return like(array, types.intp, like), generate
 
 
+def _picked(builder: Any, one: Any, other: Any, places: Sequence[int]) -> Any:
+    return builder.shuffle_vector(one, other, ir.VectorType(cgutils.int32_t, len(places))(list(places)))
+
+
+def _takes_pairs(array: Any, like: Vector) -> bool:
+    return (array.dtype.bitwidth, like.dtype.bitwidth) == (16, 32)
+
+
+def _weighted(_: Any, array: Any, at: Any, weight: Any, like: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def items_from(step: int) -> Any:
+            first = builder.add(values[1], values[1].type(step))
+            loaded = builder.load(_address(context, builder, array, values[0], first, like.lanes), align=1)
+            return builder.sext(loaded, like.llvm)
+
+        if not _takes_pairs(array, like):
+            return builder.mul(items_from(0), _repeated(context, builder, values[2], weight, like))
+        # LLVM turns this shape into the instruction that multiplies and adds adjacent items.
+        packed = _repeated(context, builder, values[2], weight, Vector(like.dtype, like.lanes // 2))
+        weights = builder.sext(builder.bitcast(packed, Vector(array.dtype, like.lanes).llvm), like.llvm)
+        halves = []
+        for parity in range(2):
+            products = builder.mul(items_from(parity), weights)
+            firsts, seconds = (_picked(builder, products, products, range(side, like.lanes, 2)) for side in range(2))
+            halves.append(builder.add(firsts, seconds))
+        return _picked(builder, halves[0], halves[1], range(like.lanes))
+
+    return like(array, types.intp, weight, like), generate
+
+
+def _in_order(_: Any, array: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        places = [lane // 2 + lane % 2 * (vector.lanes // 2) for lane in range(vector.lanes)]
+        return _picked(builder, values[1], values[1], places) if _takes_pairs(array, vector) else values[1]
+
+    return vector(array, vector), generate
+
+
 def _store(_: Any, array: Any, at: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, array, values[0], values[1], vector.lanes), align=1)
+        address = _address(context, builder, array, values[0], values[1], vector.lanes)
+        builder.store(_converted(builder, values[2], vector.dtype, array.dtype), address, align=1)
         return context.get_dummy_value()
 
     return types.void(array, types.intp, vector), generate
@@ -139,7 +200,12 @@ working_zeros = _zeros(lambda itemsize: WORKING_BYTES // itemsize)
 mask_zeros = _zeros(lambda itemsize: MASK_LANES)
 #: load(array, at, like): the signed numbers from array[at] on, as a vector of the same type as `like`.
 load = intrinsic(_load)
-#: store(array, at, vector)
+#: weighted(array, at, weight, like): `load` times a weight. Where 16-bit items go into 32-bit lanes, `weight` is two
+#: 16-bit weights side by side, a lane adds an item to the next one by them, and the even items come before the odd.
+weighted = intrinsic(_weighted)
+#: in_order(array, vector): what was computed from `weighted` items of the array, in the order of those items.
+in_order = intrinsic(_in_order)
+#: store(array, at, vector), as numbers of the array's type.
 store = intrinsic(_store)
 lanes = intrinsic(_lanes)
 maximum = _operation(_same, lambda builder, a, b: builder.select(_compare(builder, ">", a, b), a, b))
@@ -151,6 +217,8 @@ differs = _operation(_same, lambda builder, a, b: builder.sext(builder.icmp_sign
 #: mask_at_least(vector, limit): an int64 whose bit i says whether lane i reaches the limit.
 mask_at_least = _operation(lambda vector: types.int64, _comparison_mask)
 highest, lowest = _reduction("max"), _reduction("min")
+#: For floats.
+lane_sum, root = intrinsic(_lane_sum), intrinsic(_root)
 count_bits = _on_mask(lambda builder, mask: builder.ctpop(mask))
 leading_zeros = _on_mask(lambda builder, mask: builder.ctlz(mask, cgutils.false_bit))
 first_bit = _on_mask(lambda builder, mask: builder.cttz(mask, cgutils.false_bit))

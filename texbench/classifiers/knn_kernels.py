@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texbench.arrays import Array
+from texbench.arrays import Array, aligned_zeros
 from texbench.jit import helper, kernel
 from texbench.simd import (
     MASK_LANES,
@@ -118,15 +118,15 @@ def new_scratch(rows: Rows, width: int, blocks: int) -> Scratch:
     # 128 blocks of 2^24 overflow 32 bits.
     wide = np.int32 if blocks < 128 else np.int64
     folds, classes = rows.sizes.shape
-    sums = np.zeros((3, width), wide)
+    sums = aligned_zeros((3, width), wide)
     sums[:, len(rows.labels) :] = barred = int(np.iinfo(wide).min)
     return Scratch(
         sums=sums,
         barred=barred,
-        nothing=np.zeros(width, np.int32),
+        nothing=aligned_zeros((width,), np.int32),
         shortlist=Shortlist(
-            totals=np.zeros(width, wide),
-            values=np.zeros(SHORTLIST, wide),
+            totals=aligned_zeros((width,), wide),
+            values=aligned_zeros((SHORTLIST,), wide),
             columns=np.zeros(SHORTLIST, np.int32),
             taken=np.zeros(SHORTLIST, np.uint8),
         ),

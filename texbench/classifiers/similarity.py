@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from texbench.arrays import Array
+from texbench.arrays import Array, aligned_zeros
 from texbench.classifiers.knn_kernels import add_intersections, gather_rows
 from texbench.features.blocks import Features, shares
 from texbench.simd import MASK_LANES
@@ -70,7 +70,7 @@ class Intersection:
         shape = self.references, self.blocks, padded(self.references)
         with self._lock:
             if self._stored is None and 4 * np.prod(shape) <= MOST_STORED_BYTES:
-                stored = np.zeros(shape, np.int32)
+                stored = aligned_zeros(shape, np.int32)
                 self._workers.split(lambda block: self._add(self._histograms, [block], stored), range(self.blocks))
                 self._stored = stored
 
@@ -78,7 +78,7 @@ class Intersection:
         part = Intersection(self._histograms.take(rows), self._workers)
         if self._stored is not None:
             columns = np.resize(rows, padded(len(rows)))
-            part._stored = np.empty((len(rows), self.blocks, len(columns)), np.int32)
+            part._stored = aligned_zeros((len(rows), self.blocks, len(columns)), np.int32)
             gather_rows(self._stored, rows, columns, part._stored)
         return part
 
@@ -86,7 +86,7 @@ class Intersection:
         return self.of(self._histograms.take(rows)) if self._stored is None else self._stored[rows]
 
     def of(self, queries: Features) -> Array:
-        out = np.zeros((len(queries), self.blocks, padded(self.references)), np.int32)
+        out = aligned_zeros((len(queries), self.blocks, padded(self.references)), np.int32)
         self._add(queries, range(self.blocks), out)
         return out
 
@@ -95,7 +95,7 @@ class Intersection:
             name = self._histograms.names[block]
             for query_shares, reference_shares in shares(queries.blocks[name], self._histograms.blocks[name]):
                 # For totals below 2^29, floating point gives exactly floor(count * 2^24 / total).
-                references = np.zeros((reference_shares.shape[1], out.shape[2]), np.int32)
+                references = aligned_zeros((reference_shares.shape[1], out.shape[2]), np.int32)
                 references[:, : self.references] = reference_shares.T * FULL_BLOCK
                 add_intersections((query_shares * FULL_BLOCK).astype(np.int32, order="C"), references, block, out)
 
@@ -118,7 +118,7 @@ class Euclidean:
         return self.of(self._vectors.take(rows))
 
     def of(self, queries: Features) -> Array:
-        out = np.zeros((len(queries), self.blocks, padded(self.references)), np.int32)
+        out = aligned_zeros((len(queries), self.blocks, padded(self.references)), np.int32)
         for block in range(self.blocks):
             distances = np.sqrt(squared_distances(queries[block].values, self._vectors[block].values))
             out[:, block, : self.references] = np.maximum(self._nearest - np.rint(distances * _DISTANCE_STEPS), 0)

@@ -8,11 +8,11 @@ from texbench.experiment.study import Study
 from texbench.features.blocks import Features
 from texbench.operators.base import FeatureSource, operators_in
 from texbench.operators.covariance import Covariance
-from texbench.operators.fusion import Fusion
+from texbench.operators.fusion import ENOUGH_PIXELS, Fusion
 from texbench.operators.histogram import Histogram
 from texbench.stats.familiarity import Familiarity
 
-PROBE = Fusion(name="(probe)", members=(Covariance(), Histogram()))
+PROBE = Fusion(name="(probe)", members=(Covariance(enough_pixels=ENOUGH_PIXELS), Histogram()))
 
 
 def probe_for(study: Study) -> FeatureSource:

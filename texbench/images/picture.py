@@ -94,6 +94,11 @@ class Picture:
         return self.planes.shape[1], self.planes.shape[2]
 
     @property
+    def area(self) -> int:
+        """How many pixels are inside the mask."""
+        return self.planes[0].size if self.mask is None else cv2.countNonZero(self.mask)
+
+    @property
     def depth(self) -> int:
         return 8 * self.planes.itemsize
 

@@ -21,7 +21,7 @@ class Cell(Picture):
         above, left = min(margin, box.top), min(margin, box.left)
         part = whole.cut(Box(box.top - above, box.left - left, above + box.height + margin, left + box.width + margin))
         super().__init__(part.planes, part.mask, part.scale)
-        self.constants = constants
+        self.constants, self.first_row = constants, box.top - above
         self.centres = np.zeros(self.shape, np.uint8)
         self.centres[Box(above, left, box.height, box.width).slices] = 1
 

@@ -29,9 +29,8 @@ class Clbp(RingOperator):
         counted, bins = int(np.count_nonzero(valid)), mapping(self.mapping)
         magnitudes, centres = of_whole_image(picture, stencil, lambda: _means(picture, planes, valid, stencil))
         if self.combine == "joint":
-            code = Code(_joint(stencil), BITS[9:17] + BITS[1:9] + BITS[:1], (0,) * 8 + BITS[1:9] + (0,))
-            limits = [[0] * 8 + [mean] * 8 + [centre] for mean, centre in zip(magnitudes, centres, strict=True)]
-            return code.count(planes, valid, _joint_bins(self.mapping), limits)
+            limits = [(mean, centre * stencil.unit) for mean, centre in zip(magnitudes, centres, strict=True)]
+            return Code(stencil, BITS[1:9], signs=BITS[9:17]).count(planes, valid, _joint_bins(self.mapping), limits)
         bright = Code(_centre(stencil.window), BITS[:1]).total(planes, valid, centres)
         parts = [
             Code(stencil, BITS[:8]).count(planes, valid, bins),
@@ -59,11 +58,6 @@ def _ceiling(total: int, count: int) -> int:
 @cache
 def _centre(window: int) -> Stencil:
     return Stencil([{CENTRE: 1}], window)
-
-
-@cache
-def _joint(ring: Stencil) -> Stencil:
-    return Stencil([*ring.sums, *ring.sums, {CENTRE: 1}], ring.window)
 
 
 @cache

@@ -10,11 +10,11 @@ from pydantic import AfterValidator, Field
 from texbench.arrays import Array
 from texbench.errors import UserError
 from texbench.images.picture import Channel, Picture
-from texbench.operators.base import Operator
-from texbench.operators.cell import of_whole_image
+from texbench.operators.cell import Cell, of_whole_image
 from texbench.operators.mappings import MappingName, mapping
 from texbench.operators.patterns import BITS, Code
 from texbench.operators.ranged import RangedOperator
+from texbench.operators.sampling import SampledOperator, thinned
 from texbench.operators.stencils import Shape, Stencil, ring
 from texbench.operators.training import Training
 from texbench.options import Choice, Many
@@ -25,7 +25,7 @@ Beta = Annotated[float, Field(ge=0, le=255)]
 ORIENTATIONS = ("horizontal", "vertical", "diagonal")
 
 
-class RingOperator(Operator):
+class RingOperator(SampledOperator):
     """Codes of the 8 neighbours on a ring, in one block for each channel, scale and orientation."""
 
     scales: Scales = (1, 2, 3)
@@ -53,8 +53,12 @@ class RingOperator(Operator):
 
     def count(self, picture: Picture) -> Iterable[Array]:
         planes = picture.stack(self.channels)
-        stencils = map(self.stencil, self.scales)
-        scales = [self.count_scale(picture, planes, stencil.valid(picture), stencil) for stencil in stencils]
+        step = of_whole_image(picture, "row step", lambda: self.row_step(picture.area)) if self.enough_pixels else 1
+        first_row = picture.first_row if isinstance(picture, Cell) else 0
+        scales = [
+            self.count_scale(picture, planes, thinned(stencil.valid(picture), step, first_row), stencil)
+            for stencil in map(self.stencil, self.scales)
+        ]
         return [np.concatenate([counts.reshape(len(planes), -1) for counts in scales], axis=1)]
 
 

@@ -1,7 +1,7 @@
 """Which bin each code falls in."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
@@ -20,6 +20,11 @@ class Bins:
 
     of_code: Array
     size: int
+
+    @cached_property
+    def renumbered(self) -> "Bins":
+        """For codes that are already the numbers of these bins."""
+        return Bins(np.minimum(np.arange(1 << self.size.bit_length(), dtype=np.uint32), self.size), self.size)
 
 
 @cache

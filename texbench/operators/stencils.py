@@ -20,7 +20,6 @@ CENTRE = (0, 0)
 UNIT_WEIGHT = 4096
 RADII = {1: 1.0, 2: 2.4298716, 3: 5.4424964}
 WINDOWS = {1: 1, 2: 3, 3: 7}
-_TAPS = 5
 _MOST_REMEMBERED_PIXELS = 2**18
 
 
@@ -28,19 +27,19 @@ class Stencil:
     """Weighted sums on a plane that is first box-summed over `window`, and then perhaps Sobel-filtered."""
 
     def __init__(self, sums: Sequence[Sum], window: int = 1, gradient: bool = False, unit: int = 1) -> None:
-        self.sums, self.window, self.gradient = sums, window, gradient
+        self.sums, self.window, self.gradient, self.unit = sums, window, gradient, unit
         self.variants = 3 if gradient else 1
         #: What a difference of one grey level amounts to in these sums.
         self.grey_level = unit * window**2
-        taps = [[*weights.items(), *[(CENTRE, 0)] * (_TAPS - len(weights))] for weights in sums]
-        self.points = np.array([[point for point, _ in row] for row in taps], np.int64)
-        self.weights = np.array([[weight for _, weight in row] for row in taps], np.int64)
+        self.points = np.array([CENTRE, *(point for weights in sums for point in weights)], np.int64)
         #: How far the filters reach beyond a tap.
         self.blur = window // 2 + gradient
-        self.above, self.left = (self.blur - np.minimum(self.points.min(axis=(0, 1)), 0)).tolist()
-        self.below, self.right = (self.blur + np.maximum(self.points.max(axis=(0, 1)), 0)).tolist()
-        #: The largest absolute sum that pixels from 0 to 1 can give.
-        self.gain = int(np.maximum(self.weights, 0).sum(axis=1).max()) * window**2 * (8 if gradient else 1)
+        self.above, self.left = (self.blur - np.minimum(self.points.min(axis=0), 0)).tolist()
+        self.below, self.right = (self.blur + np.maximum(self.points.max(axis=0), 0)).tolist()
+        #: How far apart the filtered values of pixels from 0 to 1 can be. Sobel subtracts boxes that mostly overlap.
+        self.spread = 8 * window * min(window, 2) if gradient else window**2
+        #: The largest absolute sum that those can give.
+        self.gain = self.spread * max(sum(max(weight, 0) for weight in weights.values()) for weights in sums)
 
     @property
     def support(self) -> int:
@@ -61,7 +60,7 @@ class Stencil:
     def _footprint(self) -> Array:
         reach = int(np.abs(self.points).max())
         taps = np.zeros((2 * reach + 1,) * 2, np.uint8)
-        taps[reach, reach] = taps[self.points[..., 0] + reach, self.points[..., 1] + reach] = 1
+        taps[self.points[:, 0] + reach, self.points[:, 1] + reach] = 1
         return taps
 
 
