@@ -67,7 +67,8 @@ class Workers:
 
     def split(self, step: Callable[[Item], Outcome], parts: Iterable[Item]) -> list[Outcome]:
         """Share one short step between threads. joblib polls every 10 ms, longer than most steps take."""
-        if self.jobs == 1:
+        parts = list(parts)
+        if min(self.jobs, len(parts)) <= 1:
             return [step(part) for part in parts]
         return list(_pool(self.jobs, os.getpid()).map(step, parts))
 

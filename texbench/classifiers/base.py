@@ -80,9 +80,20 @@ class Predictions:
         return replace(self, **{name: values[rows] for name, values in vars(self).items() if values is not None})
 
 
+@dataclass(frozen=True)
+class Goal:
+    """What a candidate must beat, with some parameter, to be chosen."""
+
+    #: Of one error, by (fold, class).
+    costs: Array
+    #: By fold.
+    losses: Array
+
+
 #: From Boolean `chosen` and `candidates` by (fold, block), the inner errors by (fold, block, class, parameter) of
-#: each fold's chosen blocks plus one candidate. Other blocks' entries are arbitrary.
-ErrorCounter = Callable[[Array, Array], Array]
+#: each fold's chosen blocks plus one candidate. Other blocks' entries are arbitrary, and a count may stop once it
+#: has reached the goal's loss with every parameter.
+ErrorCounter = Callable[[Array, Array, Goal], Array]
 
 
 class Search(Protocol):

@@ -71,7 +71,8 @@ class HistogramGram:
         across, own = np.zeros((len(queries), count)), np.zeros(len(queries))
         if self._intersect:
             # Only the RBF kernel reads a row's product with itself.
-            return Intersection(self._histograms.only([name]), SERIAL).of(queries)[:, 0, :count] / FULL_BLOCK, own
+            intersections = Intersection(self._histograms.only([name]), SERIAL).of(queries, [0])
+            return intersections[:, 0, :count] / FULL_BLOCK, own
         sets = [queries] if queries is self._histograms else [queries, self._histograms]
         for chunks in shares(*(features.blocks[name] for features in sets)):
             roots = [on_grid(np.sqrt(chunk)) for chunk in chunks]

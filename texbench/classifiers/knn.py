@@ -1,32 +1,28 @@
 """k nearest neighbours, with k tuned."""
 
-import threading
 from collections.abc import Iterator, Sequence
-from functools import partial
 from statistics import median_low
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from texbench.arrays import Array, numbered
+from texbench.arrays import Array
 from texbench.classifiers import knn_kernels
 from texbench.classifiers.base import Learner, Model, Predictions, Search, Tuned
 from texbench.classifiers.classifier import Classifier, Workload
 from texbench.classifiers.folds import Folds, Tuning
-from texbench.classifiers.knn_kernels import Rows, Step, new_scratch
-from texbench.classifiers.similarity import MOST_STORED_BYTES, Euclidean, Intersection, Similarity, padded, tiles
+from texbench.classifiers.knn_counting import ErrorCounts
+from texbench.classifiers.knn_kernels import Rows, new_scratch
+from texbench.classifiers.similarity import MOST_STORED_BYTES, Euclidean, Intersection, Similarity, tiles
 from texbench.classifiers.standardised import Standardised
 from texbench.features.blocks import Features
 from texbench.operators.base import FeatureSource
 from texbench.options import Choice, Options
-from texbench.simd import MASK_LANES
 from texbench.workers import Workers
 
 K = Annotated[int, Field(ge=1, le=60)]
 VOTE_LEAKAGE = "class size leakage"
-#: Spare neighbours in a shared list. A fold that holds out more of them searches again on its own.
-_SPARES = 8
 _COARSE_K = 5
 
 
@@ -110,32 +106,8 @@ class KnnLearner(Learner):
 
     def tune(self, tuning: Tuning, search: Search) -> Tuned:
         ks = np.minimum(self._options.grid, np.maximum(tuning.fewest_training_rows, 1)[:, None])
-        return Tuned(
-            self, tuning, search.choose(tuning.folds, self.blocks, ks, partial(self._count_errors, tuning, ks))
-        )
-
-    def _count_errors(self, tuning: Tuning, ks: Array, chosen: Array, candidates: Array) -> Array:
-        folds, similarity = tuning.folds, self._similarity
-        k, rows = int(ks.max()), self._rows(folds, tuning.units)
-        step = _plan_step(rows, chosen, candidates, k)
-        # Each thread counts on its own; whole numbers add up the same in any order.
-        counts: dict[int, tuple[Any, Array, Array]] = {}
-
-        def count_tile(tile: slice) -> None:
-            if (thread := threading.get_ident()) not in counts:
-                scratch = new_scratch(rows, padded(similarity.references), int(chosen.sum(axis=1).max()) + 1)
-                shape = self.blocks, folds.classes, k
-                by_group = np.zeros((len(step.group_sizes), *shape), np.int32)
-                counts[thread] = scratch, by_group, np.zeros((folds.count, *shape), np.int32)
-            knn_kernels.count_errors(similarity.own(tile), tile.start, k, rows, step, *counts[thread])
-
-        similarity.prepare()
-        self._workers.split(count_tile, tiles(similarity.references, similarity, self._workers))
-        _, by_group, by_fold = zip(*counts.values(), strict=True)
-        errors = sum(by_group)[step.group_of_fold] + sum(by_fold)  # type: ignore[index]
-        if ks.shape[1] != k or (ks != np.arange(1, k + 1)).any():
-            errors = np.take_along_axis(errors, ks[:, None, None, :] - 1, axis=3)
-        return errors
+        errors = ErrorCounts(self._similarity, self._rows(tuning.folds, tuning.units), ks, self._workers)
+        return Tuned(self, tuning, search.choose(tuning.folds, self.blocks, ks, errors))
 
     def predict(self, folds: Folds, models: Sequence[Model], new: Features | None = None) -> Predictions:
         winners, neighbours, weights = self.vote(folds, models, new)
@@ -156,10 +128,14 @@ class KnnLearner(Learner):
         weights = np.zeros(neighbours.shape, np.int64)
 
         def vote(tile: slice) -> None:
-            near = similarity.own(tile) if new is None else similarity.of(new.take(tile))
+            queries, wanted = np.arange(tile.start, tile.stop), np.flatnonzero(chosen.any(axis=0)).tolist()
+            if new is None:
+                near, places = similarity.own(queries, wanted)
+            else:
+                near, places = similarity.of(new.take(tile), wanted), queries - tile.start
             scratch = new_scratch(rows, near.shape[2], int(chosen.sum(axis=1).max()))
             found = neighbours[tile], weights[tile], winners[tile]
-            knn_kernels.vote(near, fold_of_query[tile], chosen, ks, rows, scratch, *found)
+            knn_kernels.vote(near, places, fold_of_query[tile], chosen, ks, rows, scratch, *found)
 
         if new is None:
             similarity.prepare()
@@ -183,31 +159,3 @@ def vote_shares(neighbours: Array, weights: Array, labels: Array, sizes: Array) 
     # Voters that are no nearer than the next row have no weight, and are simply counted.
     votes = np.where(votes.any(axis=1, keepdims=True), votes, voters.sum(axis=2).T)
     return votes / votes.sum(axis=1, keepdims=True)
-
-
-def _plan_step(rows: Rows, chosen: Array, candidates: Array, k: int) -> Step:
-    """Gather the unfinished folds into branches, and each branch into groups."""
-    active = np.flatnonzero(candidates.any(axis=1))
-    # Folds with the same chosen blocks and the same candidates form a branch.
-    branches = numbered(map(bytes, np.hstack([chosen, candidates])[active]))
-    _, firsts, branch_sizes = np.unique(branches, return_index=True, return_counts=True)
-    first_folds, is_shared = active[firsts], branch_sizes > 1
-    # Within a branch, those that divide their votes by the same class sizes form a group.
-    divisors = rows.sizes[active] if rows.balanced else np.zeros(len(active), np.int64)
-    keys, examples, groups = np.unique(np.c_[branches, divisors], axis=0, return_index=True, return_inverse=True)
-    most_held_out = np.zeros(len(firsts), np.int64)
-    np.maximum.at(most_held_out, branches, len(rows.labels) - rows.sizes[active].sum(axis=1))
-    most_held_out[~is_shared] = 0
-    branch_of_fold, group_of_fold = np.full(len(chosen) + 1, -1), np.zeros(len(chosen), np.int64)
-    branch_of_fold[active], group_of_fold[active] = branches, groups.ravel()
-    return Step(
-        chosen=chosen[first_folds],
-        candidates=candidates[first_folds],
-        only_fold=np.where(is_shared, -1, first_folds),
-        depth=np.minimum(k + rows.weighted + np.minimum(most_held_out, _SPARES), MASK_LANES),
-        most_held_out=most_held_out,
-        first_group=np.searchsorted(keys[:, 0], np.arange(len(firsts) + 1)),
-        group_sizes=rows.sizes[active[examples]],
-        branch_of_fold=branch_of_fold,
-        group_of_fold=group_of_fold,
-    )

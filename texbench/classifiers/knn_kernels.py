@@ -180,14 +180,14 @@ def gather_rows(similarities: Array, rows: Array, columns: Array, out: Array) ->
 def _sort_shortlist(length: int, shortlist: Shortlist, out: Array) -> None:
     # An item's place is the number of greater ones, which takes no branch. Ties stay in the order they came.
     values, taken = shortlist.values, shortlist.taken
-    like = mask_zeros(values)
+    like = working_zeros(values)
     first = load(values, 0, like)
     store(taken, 0, mask_zeros(taken))
     store(taken, MASK_LANES, mask_zeros(taken))
     for item in range(length):
         place = count_bits(mask_at_least(first, values[item] + 1))
-        if length > MASK_LANES:
-            place += count_bits(mask_at_least(load(values, MASK_LANES, like), values[item] + 1))
+        for at in range(lanes(like), length, lanes(like)):
+            place += count_bits(mask_at_least(load(values, at, like), values[item] + 1))
         out[np.uint64(place + taken[place])] = shortlist.columns[item]
         taken[place] += 1
 
@@ -269,6 +269,14 @@ def _read_list(listed: Array, length: int, rows: Rows, scratch: Scratch, voters:
     for place in range(length):
         row = np.uint64(listed[place])
         voters[place], nearness[place] = rows.labels[row], totals[row]
+
+
+@helper
+def _any(marks: Array) -> bool:
+    count = 0
+    for index in range(len(marks)):
+        count += marks[index]
+    return count > 0
 
 
 @helper
@@ -392,20 +400,29 @@ def _loses_in_fold(
 
 @kernel
 def count_errors(
-    similarities: Array, first: int, k: int, rows: Rows, step: Step, scratch: Scratch, by_group: Array, by_fold: Array
+    similarities: Array,
+    places: Array,
+    queries: Array,
+    k: int,
+    rows: Rows,
+    step: Step,
+    scratch: Scratch,
+    by_group: Array,
+    by_fold: Array,
+    hardness: Array,
 ) -> None:
-    """Count the errors of queries first, first + 1, ... by (group or fold, block, class, k).
+    """Count the errors of the queries, whose similarities are at `places`, by (group or fold, block, class, k).
 
     A fold's errors are its group's, plus its own corrections in `by_fold`.
     """
     base, neighbours, voters, touched = scratch.sums[BASE], scratch.neighbours, scratch.voters, scratch.touched
     reach, every_k = k + rows.weighted, (1 << k) - 1
-    for query in range(first, first + len(similarities)):
-        blocks, label, own_fold = similarities[query - first], rows.labels[query], rows.held_out_by[query]
-        always_touched = _leave_out_unit(query, rows, scratch)
+    for index, query in enumerate(queries):
+        blocks, label, own_fold = similarities[places[index]], rows.labels[query], rows.held_out_by[query]
+        always_touched, searches, mistakes = _leave_out_unit(query, rows, scratch), 0, 0
         for branch in range(len(step.chosen)):
             only_fold, depth = step.only_fold[branch], step.depth[branch]
-            if only_fold >= 0 and only_fold == own_fold:
+            if (only_fold >= 0 and only_fold == own_fold) or not _any(step.candidates[branch]):
                 continue
             _add_blocks(scratch.sums[ALLOWED], blocks, step.chosen[branch], base)
             if only_fold >= 0:
@@ -416,6 +433,7 @@ def count_errors(
                 listed = _nearest(base, blocks[block], depth, scratch.shortlist, neighbours)
                 _read_list(neighbours, listed, rows, scratch, voters, scratch.nearness)
                 agreed, length = True, min(listed, reach)
+                searches += 1
                 for place in range(listed):
                     agreed &= voters[place] == label
                 if agreed and listed >= k + step.most_held_out[branch]:
@@ -427,6 +445,7 @@ def count_errors(
                     )
                     scratch.wrong[group] = lost & every_k
                     _add_bits(scratch.wrong[group], 1, by_group[group, block, label])
+                mistakes += count_bits(scratch.wrong[step.first_group[branch]])
                 if only_fold >= 0:
                     continue
                 count = always_touched
@@ -447,11 +466,14 @@ def count_errors(
                         wrong = _loses_in_fold(query, fold, blocks[block], listed, depth, k, rows, scratch)
                     _add_bits(wrong & ~shared, 1, by_fold[fold, block, label])
                     _add_bits(shared & ~wrong, -1, by_fold[fold, block, label])
+        if searches:
+            hardness[query] = mistakes / searches
 
 
 @kernel
 def vote(
     similarities: Array,
+    places: Array,
     folds: Array,
     chosen: Array,
     ks: Array,
@@ -463,9 +485,9 @@ def vote(
 ) -> None:
     """Each query's neighbours, their weights and the winning class, among the training rows of its fold."""
     base, voters, nearness = scratch.sums[BASE], scratch.voters, scratch.nearness
-    for query in range(len(similarities)):
+    for query in range(len(places)):
         fold = folds[query]
-        _add_blocks(scratch.sums[ALLOWED], similarities[query], chosen[fold], base)
+        _add_blocks(scratch.sums[ALLOWED], similarities[places[query]], chosen[fold], base)
         _bar(base, rows.held_out_by, fold, scratch.barred, base)
         reach = ks[fold] + rows.weighted
         listed = min(reach, _nearest(base, scratch.nothing, reach, scratch.shortlist, scratch.neighbours))

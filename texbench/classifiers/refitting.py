@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from texbench.arrays import Array
-from texbench.classifiers.base import Learner, Model, Predictions, Search, Tuned
+from texbench.classifiers.base import Goal, Learner, Model, Predictions, Search, Tuned
 from texbench.classifiers.folds import Folds, Tuning
 from texbench.features.blocks import Features
 from texbench.workers import Workers
@@ -60,7 +60,7 @@ class Refitting(Learner):
         return Predictions.gathered(folds, parts) if new is None else parts[0]
 
     def _count_errors(
-        self, tuning: Tuning, kept: dict[tuple[int, frozenset[int]], Array], chosen: Array, candidates: Array
+        self, tuning: Tuning, kept: dict[tuple[int, frozenset[int]], Array], chosen: Array, candidates: Array, _: Goal
     ) -> Array:
         folds = tuning.folds
         errors = np.zeros((folds.count, self.blocks, folds.classes, len(self.grid)), np.int32)

@@ -28,16 +28,16 @@ class Similarity(Protocol):
     @property
     def references(self) -> int: ...
 
-    def own(self, rows: slice) -> Array:
-        """Of some references to all of them."""
+    def own(self, rows: Array, blocks: Iterable[int]) -> tuple[Array, Array]:
+        """Of some references to all of them, in at least these blocks; and the place of each row in that array."""
 
     def take(self, rows: Array) -> "Similarity": ...
 
     def prepare(self) -> None:
         """Called before threads ask for `own` rows."""
 
-    def of(self, queries: Features) -> Array:
-        """Of new rows to the references."""
+    def of(self, queries: Features, blocks: Iterable[int]) -> Array:
+        """Of new rows to the references. Other blocks are 0."""
 
 
 def padded(references: int) -> int:
@@ -45,11 +45,14 @@ def padded(references: int) -> int:
     return -(-references // MASK_LANES) * MASK_LANES
 
 
+def rows_in_a_tile(similarity: Similarity) -> int:
+    return max(TILE_BYTES // (4 * similarity.blocks * padded(similarity.references)), 1)
+
+
 def tiles(queries: int, similarity: Similarity, workers: Workers) -> list[slice]:
     """Runs of queries: a few for each thread, so that they finish together, and small enough to compute."""
-    row_bytes = 4 * similarity.blocks * padded(similarity.references)
     shares_of_work = 1 if workers.jobs == 1 else 4 * workers.jobs
-    size = max(min(-(-queries // shares_of_work), TILE_BYTES // row_bytes), 1)
+    size = max(min(-(-queries // shares_of_work), rows_in_a_tile(similarity)), 1)
     return [slice(start, min(start + size, queries)) for start in range(0, queries, size)]
 
 
@@ -82,12 +85,14 @@ class Intersection:
             gather_rows(self._stored, rows, columns, part._stored)
         return part
 
-    def own(self, rows: slice) -> Array:
-        return self.of(self._histograms.take(rows)) if self._stored is None else self._stored[rows]
+    def own(self, rows: Array, blocks: Iterable[int]) -> tuple[Array, Array]:
+        if self._stored is None:
+            return self.of(self._histograms.take(rows), blocks), np.arange(len(rows))
+        return self._stored, rows
 
-    def of(self, queries: Features) -> Array:
+    def of(self, queries: Features, blocks: Iterable[int]) -> Array:
         out = aligned_zeros((len(queries), self.blocks, padded(self.references)), np.int32)
-        self._add(queries, range(self.blocks), out)
+        self._add(queries, blocks, out)
         return out
 
     def _add(self, queries: Features, blocks: Iterable[int], out: Array) -> None:
@@ -114,12 +119,12 @@ class Euclidean:
     def prepare(self) -> None:
         pass
 
-    def own(self, rows: slice) -> Array:
-        return self.of(self._vectors.take(rows))
+    def own(self, rows: Array, blocks: Iterable[int]) -> tuple[Array, Array]:
+        return self.of(self._vectors.take(rows), blocks), np.arange(len(rows))
 
-    def of(self, queries: Features) -> Array:
+    def of(self, queries: Features, blocks: Iterable[int]) -> Array:
         out = aligned_zeros((len(queries), self.blocks, padded(self.references)), np.int32)
-        for block in range(self.blocks):
+        for block in blocks:
             distances = np.sqrt(squared_distances(queries[block].values, self._vectors[block].values))
             out[:, block, : self.references] = np.maximum(self._nearest - np.rint(distances * _DISTANCE_STEPS), 0)
         return out

@@ -55,8 +55,9 @@ class _UntiedLearner(KnnLearner):
             return by_block[:, model.blocks].sum(axis=1, dtype=float)[:, rows]
 
         parts = tiles(len(new), similarity, self._workers)
-        near = np.concatenate([summed(similarity.of(new.take(part))) for part in parts])
-        near /= max(summed(similarity.own(slice(0, _ROWS_FOR_SPREAD))).std(axis=1).mean(), 1)
+        near = np.concatenate([summed(similarity.of(new.take(part), model.blocks)) for part in parts])
+        own, places = similarity.own(np.arange(min(similarity.references, _ROWS_FOR_SPREAD)), model.blocks)
+        near /= max(summed(own[places]).std(axis=1).mean(), 1)
         k, labels = int(model.parameter or 1), folds.labels[rows]
         nearest = np.array([np.sort(near[:, labels == label])[:, -k:].mean(axis=1) for label in range(folds.classes)])
         return (nearest - nearest.mean(axis=0)).T

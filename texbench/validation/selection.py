@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from texbench.arrays import Array
-from texbench.classifiers.base import ErrorCounter, Model
+from texbench.classifiers.base import ErrorCounter, Goal, Model
 from texbench.classifiers.folds import Folds
 from texbench.options import Choice, Options
 
@@ -38,7 +38,7 @@ class Selection(Options):
         for _ in range(steps):
             candidates = np.zeros_like(chosen)
             candidates[active] = ~chosen[active]
-            errors = count_errors(chosen, candidates)[active]
+            errors = count_errors(chosen, candidates, Goal(costs, best))[active]
             losses = sum(errors[:, :, label] * costs[active, label, None, None] for label in range(folds.classes))
             losses = np.where(candidates[active, :, None], losses, best[active, None, None]).reshape(len(active), -1)
             improved = losses.min(axis=1) < best[active]
