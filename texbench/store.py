@@ -1,7 +1,6 @@
 """A disposable store of checksummed files, which features and compiled kernels share."""
 
 import os
-import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -46,19 +45,14 @@ class Store:
         return payload if checksum == _checksum(key, payload) else None
 
     def write(self, key: str, payload: bytes) -> None:
-        file = self._file(key)
-        draft = file.with_name(f"{file.name}.{os.getpid()}.{threading.get_ident()}")
-        try:
+        """In place: an entry that is read half written, or that two writers have mixed, fails its checksum."""
+        with suppress(OSError):
             if not self.folder.is_dir():
                 self.folder.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(_checksum(key, payload) + payload)
-            draft.replace(file)
-        except OSError:
-            with suppress(OSError):
-                draft.unlink()
+            self._file(key).write_bytes(_checksum(key, payload) + payload)
 
     def files(self) -> list[Path]:
-        """Entries and abandoned drafts, and nothing else that the folder may hold."""
+        """Entries, with the drafts that version 0.1 could leave, and nothing else that the folder may hold."""
         return list(self.folder.glob(_ENTRY))
 
     def _file(self, key: str) -> Path:

@@ -12,7 +12,9 @@ from texbench.operators.fusion import ENOUGH_PIXELS, Fusion
 from texbench.operators.histogram import Histogram
 from texbench.stats.familiarity import Familiarity
 
-PROBE = Fusion(name="(probe)", members=(Covariance(enough_pixels=ENOUGH_PIXELS), Histogram()))
+PROBE = Fusion(
+    name="(probe)", members=(Covariance(enough_pixels=ENOUGH_PIXELS), Histogram(enough_pixels=ENOUGH_PIXELS))
+)
 
 
 def probe_for(study: Study) -> FeatureSource:

@@ -13,6 +13,8 @@ from typing import IO, Any
 from texbench.images.picture import Picture
 
 _MOST_DISK_BYTES = 2**34
+#: Of larger pictures, too few would fit to repay the memory.
+_MOST_PICTURE_BYTES = 2**23
 
 
 class Shelf:
@@ -31,7 +33,7 @@ class Shelf:
         # Masks and the grey plane take as much again.
         size = 2 * sum(part.planes.nbytes for part in (picture, picture.uncropped) if part)
         with self._lock:
-            if size <= self._memory_left:
+            if size <= min(self._memory_left, _MOST_PICTURE_BYTES):
                 self._memory_left -= size
                 self._in_memory[key] = picture
             elif self._spills:

@@ -47,10 +47,11 @@ def _source_rows(old: int, new: int) -> tuple[Array, Array]:
 
 def _averaged(planes: Array, shape: tuple[int, int]) -> Array:
     """The levels of OpenCV's INTER_AREA, which is slower than decoding a JPEG unless the ratio is a whole number."""
-    rows, columns = map(_area_weights, planes.shape[1:], shape)
+    rows, columns = _area_weights(planes.shape[1], shape[0]), _area_weights(planes.shape[2], shape[1])
     averaged, line = np.empty((len(planes), *shape[::-1]), planes.dtype), np.empty(planes.shape[1], np.float32)
+    by_tap, totals = (rows[0].T.copy(), rows[1].T.copy()), np.empty(shape[0], np.float32)
     for plane, out in zip(planes, averaged, strict=True):
-        _average(cv2.transpose(plane), *columns, *rows, line, out)
+        _average(cv2.transpose(plane), *columns, *by_tap, line, totals, out)
     return np.stack([cv2.transpose(plane) for plane in averaged])
 
 
@@ -66,17 +67,28 @@ def _area_weights(old: int, new: int) -> tuple[Array, Array]:
 
 @kernel
 def _average(
-    plane: Array, rows: Array, row_shares: Array, columns: Array, column_shares: Array, line: Array, out: Array
+    plane: Array,
+    rows: Array,
+    row_shares: Array,
+    columns: Array,
+    column_shares: Array,
+    line: Array,
+    totals: Array,
+    out: Array,
 ) -> None:
     # Whole rows are added first, which vectorises. The plane comes transposed, so the sums round as OpenCV's do.
     for row in range(len(rows)):
-        line[:] = 0
-        for tap in range(rows.shape[1]):
+        source, share = plane[rows[row, 0]], row_shares[row, 0]
+        for i in range(len(line)):
+            line[i] = share * np.float32(source[i])
+        for tap in range(1, rows.shape[1]):
             source, share = plane[rows[row, tap]], row_shares[row, tap]
-            for i in range(len(line)):
+            for i in range(len(line) if share else 0):
                 line[i] += share * np.float32(source[i])
-        for column in range(len(columns)):
-            total = np.float32(0)
-            for tap in range(columns.shape[1]):
-                total += column_shares[column, tap] * line[columns[column, tap]]
-            out[row, column] = np.rint(total)
+        totals[:] = 0
+        for tap in range(len(columns)):
+            sources, shares = columns[tap], column_shares[tap]
+            for column in range(len(totals)):
+                totals[column] += shares[column] * line[sources[column]]
+        for column in range(len(totals)):
+            out[row, column] = np.rint(totals[column])

@@ -14,6 +14,9 @@ def thumbnail(pixels: Array) -> bytes:
     """SIDE x SIDE grey levels, whatever the image's shape. An image too small to recognise gives a blank one."""
     if min(pixels.shape[:2]) < LEAST_SIDE:
         return bytes(SIDE * SIDE)
+    # Eight rows for each of the square's are enough to average over.
+    step = max(len(pixels) // (8 * SIDE), 1)
+    pixels = pixels[step // 2 :: step]
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
     # Halving is several times faster than averaging over areas of any other size.
     while max(grey.shape) > 4 * SIDE:

@@ -78,7 +78,7 @@ class Covariance(RangedOperator, SampledOperator):
             np.multiply(planes, mask, out=sharp)
             _blur(sharp, mask, blurred)
             counted = cv2.erode(mask, _NEIGHBOURS, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
-            counted = thinned(counted, self.row_step(cv2.countNonZero(mask)))
+            counted = thinned(counted, slice(0, None, self.row_step(cv2.countNonZero(mask))))
             yield [_products_in(box, 2**octave, layers, counted) for box in boxes]
             planes, mask = blurred[:, ::2, ::2], mask[::2, ::2].copy()
 

@@ -1,7 +1,7 @@
 """An entry of `operators` whose members are each classified on their own, and whose scores are then added."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
@@ -16,13 +16,13 @@ from texbench.operators.network import Network
 from texbench.operators.training import Training
 from texbench.options import listed_or_off
 
-#: The 58 bins of a pattern's histogram then hold over 500 pixels each, on average.
-ENOUGH_PIXELS = 2**15
+#: The 58 bins of a pattern's histogram then hold nearly a thousand pixels each, on average.
+ENOUGH_PIXELS = 50_000
 
 
 def default_members() -> tuple[FeatureSource, ...]:
-    sampled: dict[str, Any] = {"enough_pixels": ENOUGH_PIXELS}
-    return Elbp(**sampled), Eltp(**sampled), Clbp(mapping="riu2", **sampled), Covariance(**sampled), Histogram()
+    members = Elbp(), Eltp(), Clbp(mapping="riu2"), Covariance(), Histogram()
+    return tuple(member.model_copy(update={"enough_pixels": ENOUGH_PIXELS}) for member in members)
 
 
 class Fusion(Composite):

@@ -10,11 +10,12 @@ from pydantic import Field
 from texbench.arrays import Array
 from texbench.images.picture import COLOURS, Picture
 from texbench.operators.ranged import RangedOperator
+from texbench.operators.sampling import SampledOperator
 
 _HSV = ("hue", "saturation", "value")
 
 
-class Histogram(RangedOperator):
+class Histogram(RangedOperator, SampledOperator):
     """A block for each channel; and with red, green and blue, one each for hue, saturation and value."""
 
     type: Literal["histogram"] = "histogram"
@@ -26,13 +27,17 @@ class Histogram(RangedOperator):
         return dict.fromkeys([*self.channels, *(_HSV if self._in_colour else ())], self.bins)
 
     def count(self, picture: Picture) -> Iterable[Array]:
-        planes = dict(zip(self.channels, self.quantised(picture, 256), strict=True))
+        rows = self.sampled_rows(picture)
+        planes = dict(zip(self.channels, self.quantised(picture, 256)[:, rows], strict=True))
+        mask = None if picture.mask is None else picture.mask[rows]
+        if rows.start >= picture.shape[0]:
+            # A cell can lie between two of the rows, and OpenCV refuses an empty image.
+            return [np.zeros(sum(self.blocks().values()), np.uint32)]
         images = [(plane, 0) for plane in planes.values()]
         if self._in_colour:
             hsv = cv2.cvtColor(cv2.merge([planes[colour] for colour in COLOURS]), cv2.COLOR_RGB2HSV_FULL)
             images += [(hsv, channel) for channel in range(len(_HSV))]
-        for image, channel in images:
-            yield cv2.calcHist([image], [channel], picture.mask, [self.bins], [0, 256]).astype(np.uint32)
+        return [cv2.calcHist([image], [at], mask, [self.bins], [0, 256]).astype(np.uint32) for image, at in images]
 
     @property
     def _in_colour(self) -> bool:

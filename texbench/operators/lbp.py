@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 from texbench.arrays import Array
 from texbench.errors import UserError
 from texbench.images.picture import Channel, Picture
-from texbench.operators.cell import Cell, of_whole_image
+from texbench.operators.cell import of_whole_image
 from texbench.operators.mappings import MappingName, mapping
 from texbench.operators.patterns import BITS, Code
 from texbench.operators.ranged import RangedOperator
@@ -52,11 +52,9 @@ class RingOperator(SampledOperator):
         return self.stencil(self.scales[-1]).support
 
     def count(self, picture: Picture) -> Iterable[Array]:
-        planes = picture.stack(self.channels)
-        step = of_whole_image(picture, "row step", lambda: self.row_step(picture.area)) if self.enough_pixels else 1
-        first_row = picture.first_row if isinstance(picture, Cell) else 0
+        planes, rows = picture.stack(self.channels), self.sampled_rows(picture)
         scales = [
-            self.count_scale(picture, planes, thinned(stencil.valid(picture), step, first_row), stencil)
+            self.count_scale(picture, planes, thinned(stencil.valid(picture), rows), stencil)
             for stencil in map(self.stencil, self.scales)
         ]
         return [np.concatenate([counts.reshape(len(planes), -1) for counts in scales], axis=1)]

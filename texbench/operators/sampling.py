@@ -4,33 +4,34 @@ import numpy as np
 from pydantic import Field
 
 from texbench.arrays import Array
+from texbench.images.picture import Picture
 from texbench.operators.base import Operator
+from texbench.operators.cell import Cell, of_whole_image
 
-#: Odd, so that the rows fall evenly on a video's two fields, and on the 8 rows of a JPEG's blocks.
-_ROW_STEPS = (7, 5, 3)
+#: Odd, so that the rows fall evenly on a video's two fields and on a JPEG's blocks. A longer step costs accuracy.
+_ROW_STEP = 3
 
 
 class SampledOperator(Operator):
     enough_pixels: int | None = Field(
-        None, ge=1, description="Take only every 3rd, 5th or 7th row, where that leaves so many pixels. Default: all."
+        None, ge=1, description="Take only every third row, where that leaves so many pixels. Default: every row."
     )
 
     def row_step(self, pixels: int) -> int:
-        """
-        >>> [SampledOperator(enough_pixels=100).row_step(pixels) for pixels in (299, 300, 600, 9000)]
-        [1, 3, 5, 7]
-        """
-        return next((step for step in _ROW_STEPS if self.enough_pixels and pixels >= step * self.enough_pixels), 1)
+        return _ROW_STEP if self.enough_pixels and pixels >= _ROW_STEP * self.enough_pixels else 1
+
+    def sampled_rows(self, picture: Picture) -> slice:
+        """A cell takes the same rows as the picture that it is part of."""
+        if self.enough_pixels is None:
+            return slice(0, None, 1)
+        step = of_whole_image(picture, "row step", lambda: self.row_step(picture.area))
+        return slice(-picture.first_row % step if isinstance(picture, Cell) else 0, None, step)
 
 
-def thinned(mask: Array, step: int, first_row: int = 0) -> Array:
-    """Only the rows whose number is a multiple of `step`, where the mask's top row has the number `first_row`.
-
-    >>> thinned(np.ones((5, 1), np.uint8), 3, first_row=2).ravel().tolist()
-    [0, 1, 0, 0, 1]
-    """
-    if step == 1:
+def thinned(mask: Array, rows: slice) -> Array:
+    """With 0 in all other rows."""
+    if rows.step == 1:
         return mask
-    kept, rows = np.zeros_like(mask), slice(-first_row % step, None, step)
+    kept = np.zeros_like(mask)
     kept[rows] = mask[rows]
     return kept

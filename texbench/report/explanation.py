@@ -16,7 +16,7 @@ from texbench.models.explain import Explainer, Explanation, explainer_of
 from texbench.models.explain_scores import scores_by_votes, without_ties
 from texbench.models.file import FittedModel
 from texbench.operators.base import Operator, operators_in
-from texbench.report.explanation_overlay import panels
+from texbench.report.explanation_panels import panels
 from texbench.validation.binding import bind
 from texbench.validation.settings import Setting
 from texbench.validation.sites import SiteSetting, training_rows_without

@@ -27,6 +27,7 @@ from texbench.images.preparation import Preparation
 from texbench.images.regions import Box, Layout
 from texbench.report.figures.chart import Lettering
 from texbench.report.figures.fonts import choose_lettering
+from texbench.report.in_colour import in_colour, scaled
 
 _USUAL_TILES, _MOST_OF_A_KIND, _COLUMNS = 24, 3, 6
 #: In pixels.
@@ -148,12 +149,12 @@ def _tile(row: ManifestRow, preparation: Preparation) -> Array:
     tile = in_colour(stored, shape, picture)
     tile[crop.slices] = in_colour(picture, (crop.height, crop.width), picture)
     counted = np.zeros(shape, np.float32)
-    counted[crop.slices] = _scaled(_counted(picture, image.layout), (crop.height, crop.width))
+    counted[crop.slices] = scaled(_counted(picture, image.layout), (crop.height, crop.width))
     tint = _TINT * (1 - counted[..., None])
     tile = np.rint(tile * (1 - tint) + tint * _LEFT_OUT).astype(np.uint8)
 
     if picture.mask is not None and not picture.mask.all():
-        inside = (_scaled(picture.mask.astype(np.float32), (crop.height, crop.width)) > 0).astype(np.uint8)
+        inside = (scaled(picture.mask.astype(np.float32), (crop.height, crop.width)) > 0).astype(np.uint8)
         tile[crop.slices][inside > cv2.erode(inside, np.ones((3, 3), np.uint8))] = _EDGE
     if preparation.crop:
         _outline(tile, crop, _CROP)
@@ -176,22 +177,6 @@ def _counted(picture: Picture, layout: Layout) -> Array:
     for box in layout.patches:
         counted[box.slices] = 1
     return counted
-
-
-def in_colour(picture: Picture, shape: tuple[int, int], prepared: Picture) -> Array:
-    """RGB levels of 8 bits. Deeper ones are stretched over what is inside the prepared picture's mask."""
-    levels = np.stack([_scaled(plane, shape) for plane in picture.planes], axis=2).astype(np.float32)
-    if picture.depth > 8:
-        inside = prepared.planes if prepared.mask is None else prepared.planes[:, prepared.mask > 0]
-        black, white = np.percentile(inside, [0.5, 99.5])
-        levels = np.clip((levels - black) * (255 / max(white - black, 1)), 0, 255)
-    return levels * np.ones(3)
-
-
-def _scaled(plane: Array, shape: tuple[int, int]) -> Array:
-    """Enlarged pixels stay squares, so that a coarse `resize` looks coarse."""
-    method = cv2.INTER_AREA if shape[0] < len(plane) else cv2.INTER_NEAREST_EXACT
-    return cv2.resize(plane, shape[::-1], interpolation=method)
 
 
 def _outline(tile: Array, box: Box, colour: tuple[int, int, int]) -> None:
