@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import numpy as np
@@ -17,6 +17,8 @@ from texbench.jit import kernel
 
 Channel = Literal["red", "green", "blue", "gray"]
 COLOURS: tuple[Channel, ...] = ("red", "green", "blue")
+#: So many squares of 8-bit levels fit 32 bits.
+_CHUNK = 2**16
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,13 +118,10 @@ class Picture:
 
     def moments(self, channel: Channel) -> Moments:
         if channel not in self._moments:
-            sums = _moments(self.plane(channel).ravel(), self._inside)
+            inside = None if self.mask is None else self.mask.ravel()
+            sums = _moments(self.plane(channel).ravel(), inside, np.uint32(0) if self.depth == 8 else np.uint64(0))
             self._moments[channel] = Moments(*sums, self.scale)
         return self._moments[channel]
-
-    @property
-    def _inside(self) -> Array:
-        return np.ones(self.planes[0].size, np.uint8) if self.mask is None else self.mask.ravel()
 
     @cached_property
     def _gray(self) -> Array:
@@ -142,16 +141,23 @@ def _luma(planes: Array, gray: Array) -> None:
 
 
 @kernel
-def _moments(values: Array, inside: Array) -> tuple[int, int, int, int, int]:
-    pixels, total, squares = 0, np.int64(0), np.int64(0)
-    lowest, highest = np.int32(65535), np.int32(0)
-    for i in range(len(values)):
-        counted = inside[i] != 0
-        value = np.int32(values[i])
-        kept = value if counted else np.int32(0)
-        pixels += counted
-        total += kept
-        squares += np.uint32(kept * kept)
-        lowest = min(lowest, value if counted else np.int32(65535))
-        highest = max(highest, kept)
+def _moments(values: Array, inside: Array | None, zero: Any) -> tuple[int, int, int, int, int]:
+    """Each chunk adds up in the type of `zero`: the narrower that is, the more lanes a vector has."""
+    narrow, level = type(zero), type(values[0])
+    pixels = total = squares = np.int64(0)
+    lowest, highest = level(-1), level(0)
+    for start in range(0, len(values), _CHUNK):
+        chunk, own_pixels, own_total, own_squares = values[start : start + _CHUNK], zero, zero, zero
+        for i in range(len(chunk)):
+            marks = level(-1) if inside is None else level(level(-1) * inside[np.uint64(start + i)])
+            kept = level(chunk[i] & marks)
+            own_pixels = narrow(own_pixels + (marks & 1))
+            own_total = narrow(own_total + kept)
+            own_squares = narrow(own_squares + np.uint32(kept * kept))
+            lowest, highest = min(lowest, level(kept | ~marks)), max(highest, kept)
+        pixels, total, squares = (
+            pixels + np.int64(own_pixels),
+            total + np.int64(own_total),
+            squares + np.int64(own_squares),
+        )
     return pixels, total, squares, lowest, highest  # type: ignore[return-value]
