@@ -34,7 +34,11 @@ def kernel(function: Function, **options: Any) -> Function:
 
 def helper(function: Function, **options: Any) -> Function:
     """Compile a function that only kernels of the same subpackage call."""
-    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS, **options)
+    dispatcher = numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS, **options)
+    # Numba would compile it once more for each constant that it is called with.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: template(tuple(map(numba.types.unliteral, kinds)), named)
+    return dispatcher
 
 
 def float_kernel(function: Function) -> Function:

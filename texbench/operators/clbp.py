@@ -1,12 +1,13 @@
 """Completed LBP, after Guo, Zhang and Zhang: sign, magnitude and centre codes."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Literal
 
 import numpy as np
 
 from texbench.arrays import Array
-from texbench.images.picture import Picture
+from texbench.images.picture import Moments, Picture
 from texbench.operators.cell import of_whole_image
 from texbench.operators.lbp import RingOperator
 from texbench.operators.mappings import Bins, MappingName, mapping
@@ -26,11 +27,12 @@ class Clbp(RingOperator):
         return 2 * super().bins() ** 2 if self.combine == "joint" else 2 * super().bins() + 2
 
     def count_scale(self, picture: Picture, planes: Array, valid: Array, stencil: Stencil) -> Array:
-        counted, bins = int(np.count_nonzero(valid)), mapping(self.mapping)
-        magnitudes, centres = of_whole_image(picture, stencil, lambda: _means(picture, planes, valid, stencil))
+        moments = map(picture.moments, self.channels)
+        magnitudes, centres = of_whole_image(picture, stencil, lambda: _means(moments, planes, valid, stencil))
         if self.combine == "joint":
             limits = [(mean, centre * stencil.unit) for mean, centre in zip(magnitudes, centres, strict=True)]
             return Code(stencil, BITS[1:9], signs=BITS[9:17]).count(planes, valid, _joint_bins(self.mapping), limits)
+        counted, bins = int(np.count_nonzero(valid)), mapping(self.mapping)
         bright = Code(_centre(stencil.window), BITS[:1]).total(planes, valid, centres)
         parts = [
             Code(stencil, BITS[:8]).count(planes, valid, bins),
@@ -40,14 +42,12 @@ class Clbp(RingOperator):
         return np.concatenate(parts, axis=1)
 
 
-def _means(picture: Picture, planes: Array, valid: Array, stencil: Stencil) -> tuple[list[int], list[int]]:
+def _means(moments: Iterable[Moments], planes: Array, valid: Array, stencil: Stencil) -> tuple[list[int], list[int]]:
     """For each plane, the limits of M and of C."""
     # Sums are whole numbers, so to reach a mean is to reach its ceiling.
-    spreads = Code(stencil, magnitudes=True).total(planes, valid)
-    magnitudes = [_ceiling(spread, 8 * int(np.count_nonzero(valid))) for spread in spreads]
-    inside = _centre(1).valid(picture)
-    brightness, area = Code(_centre(1)).total(planes, inside), int(np.count_nonzero(inside))
-    centres = [_ceiling(total * stencil.window**2, area) for total in brightness]
+    spreads, differences = Code(stencil, magnitudes=True).total(planes, valid), 8 * int(np.count_nonzero(valid))
+    magnitudes = [_ceiling(spread, differences) for spread in spreads]
+    centres = [_ceiling(own.total * stencil.window**2, own.pixels) for own in moments]
     return magnitudes, centres
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from texbench.arrays import Array
-from texbench.jit import float_kernel, helper, kernel
+from texbench.jit import float_helper, helper, kernel
 from texbench.simd import lane_sum, lanes, load, mask_at_least, maximum, root, store, working_zeros
 
 #: For each channel: level, gradient, Laplacian, its magnitude, anisotropy, and the gradient after a blur.
@@ -66,7 +66,7 @@ def _gradient(plane: Array, at: int, width: int, like: Any) -> Any:
     return root(across * across + down * down) * 0.125
 
 
-@float_kernel
+@float_helper
 def _add_batch(signals: Array, pixels: int, products: Array) -> None:
     # Three products at a time share their first factor's loads.
     zero = working_zeros(signals)
