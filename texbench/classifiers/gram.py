@@ -10,6 +10,7 @@ from texbench.arrays import Array
 from texbench.classifiers.similarity import FULL_BLOCK, Intersection
 from texbench.classifiers.standardised import on_grid
 from texbench.features.blocks import Features, shares
+from texbench.jit import helper, kernel
 from texbench.workers import SERIAL, Workers
 
 KernelName = Literal["linear", "rbf", "intersection"]
@@ -99,26 +100,60 @@ class VectorGram:
         return new @ own.T, np.einsum("ij,ij->i", new, new)
 
 
-def scaled_kernel(name: KernelName, training: Array, across: Array, own: Array) -> tuple[Array, Array]:
-    """The kernel among training rows and of queries with them, centred and of unit variance in training.
+def scaled_kernel(name: KernelName, products: Array, rows: Array, across: Array, own: Array) -> tuple[Array, Array]:
+    """The kernel among the training rows and of queries with them, centred and of unit variance in training.
 
     Features of one organ are so alike that, unscaled, the intercept swamps the signal.
     """
+    training, queried, means = np.empty((len(rows),) * 2), np.empty((len(across), len(rows))), np.empty(len(rows))
+    _gather(products, rows, rows, training)
+    _gather(np.ascontiguousarray(across), np.arange(len(across)), rows, queried)
     if name == "rbf":
-        lengths = training.diagonal()
-        width = 2 * _variance(training)
+        lengths, width = training.diagonal(), 2 * _variance(training, means)
         training = np.exp((2 * training - lengths[:, None] - lengths) / width)
-        across = np.exp((2 * across - own[:, None] - lengths) / width)
-    means, variance = training.mean(axis=0), _variance(training)
-    offsets = means - means.mean()
-    centred = training - means[:, None], across - across.mean(axis=1, keepdims=True)
-    for kernel in centred:
-        kernel -= offsets
-        kernel /= variance
-    return centred
+        queried = np.exp((2 * queried - own[:, None] - lengths) / width)
+    _centre(training, queried, means)
+    return training, queried
 
 
-def _variance(products: Array) -> float:
-    """The mean squared distance of the rows from their centre; 1 where they all coincide."""
-    variance = products.diagonal().mean() - products.mean()
-    return variance if variance > 1e-13 * products.diagonal().mean() else 1.0
+@kernel
+def _gather(products: Array, rows: Array, columns: Array, out: Array) -> None:
+    for row in range(len(rows)):
+        source, target = products[rows[row]], out[row]
+        for column in range(len(columns)):
+            target[column] = source[np.uint64(columns[column])]
+
+
+@kernel
+def _variance(products: Array, means: Array) -> float:
+    """The mean squared distance of the rows from their centre, or 1 if they coincide. Sets the columns' means."""
+    count, lengths = len(products), 0.0
+    means[:] = 0
+    for row in range(count):
+        lengths += products[row, row]
+        for column in range(count):
+            means[column] += products[row, column]
+    for column in range(count):
+        means[column] /= count
+    variance = lengths / count - _mean(means)
+    return variance if variance > 1e-13 * lengths / count else 1.0
+
+
+@helper
+def _mean(values: Array) -> float:
+    total = 0.0
+    for value in values:
+        total += value
+    return total / len(values)
+
+
+@kernel
+def _centre(training: Array, queried: Array, means: Array) -> None:
+    variance = _variance(training, means)
+    middle = _mean(means)
+    for row in range(len(training) + len(queried)):
+        is_training = row < len(training)
+        products = training[row] if is_training else queried[row - len(training)]
+        own = means[row] if is_training else _mean(products)
+        for column in range(len(products)):
+            products[column] = (products[column] - own - (means[column] - middle)) / variance

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from texbench.arrays import Array
+from texbench.arrays import Array, aligned_zeros
 from texbench.classifiers.similarity import padded
 from texbench.jit import helper, kernel
 from texbench.simd import MASK_LANES, highest, lanes, leading_zeros, load, mask_at_least, maximum, store, working_zeros
@@ -36,23 +36,31 @@ def dual_coefficients(products: Array, positive: Array, weights: Array, costs: S
     [[-0.25, 0.25, 0.0], [-0.5, 0.5, 0.0]]
     """
     count, order = len(positive), np.argsort(positive, kind="stable")
-    # LIBSVM puts the negative rows first, and gives them the sign 1.
-    start, signs = np.zeros((MERIT + 1, padded(count))), np.where(positive[order], -1, 1)
-    start[ROW, :count], start[DIAGONAL, :count] = order, products.diagonal()[order]
-    start[SIGN, :count] = start[RESIDUAL, :count] = signs
-    start[FLOOR, :count], start[CEILING, :count] = -weights[1] * (signs < 0), weights[0] * (signs > 0)
-    matrix, swaps = np.zeros((count, padded(count)), np.float32), np.empty((count, 2), np.uint64)
-    coefficients = np.empty((len(costs), count))
-    for found, cost in zip(coefficients, costs, strict=True):
-        state = start.copy()
-        state[FLOOR : CEILING + 1] *= cost
-        _gather_columns(products, order, matrix)
-        _solve(matrix, state, swaps)
-        found[state[ROW, :count].astype(int)] = 0 - state[COEFFICIENT, :count]
+    matrix, state = aligned_zeros((count, padded(count)), np.float32), aligned_zeros((MERIT + 1, padded(count)), float)
+    coefficients, bounds = np.empty((len(costs), count)), np.outer(costs, weights)
+    _solve_each(products, positive, order, bounds, matrix, state, np.empty((count, 2), np.uint64), coefficients)
     return coefficients
 
 
 @kernel
+def _solve_each(
+    products: Array, positive: Array, order: Array, bounds: Array, matrix: Array, state: Array, swaps: Array, out: Array
+) -> None:
+    for cost in range(len(bounds)):
+        state[:] = 0
+        for column, row in enumerate(order):
+            # LIBSVM puts the negative rows first, and gives them the sign 1.
+            state[ROW, column], state[DIAGONAL, column] = row, products[row, row]
+            state[SIGN, column] = state[RESIDUAL, column] = -1 if positive[row] else 1
+            state[FLOOR, column] = -bounds[cost, 1] if positive[row] else 0
+            state[CEILING, column] = 0 if positive[row] else bounds[cost, 0]
+        _gather_columns(products, order, matrix)
+        _solve(matrix, state, swaps)
+        for column in range(len(order)):
+            out[cost, _row(column, state)] = 0 - state[COEFFICIENT, column]
+
+
+@helper
 def _gather_columns(products: Array, order: Array, matrix: Array) -> None:
     for row in range(len(order)):
         source, target = products[row], matrix[row]
@@ -201,7 +209,7 @@ def _shrink(trough: float, peak: float, active: int, matrix: Array, state: Array
     return active
 
 
-@kernel
+@helper
 def _solve(matrix: Array, state: Array, swaps: Array) -> None:
     count = active = len(matrix)
     period = min(count, _MOST_STEPS_BETWEEN_SHRINKS)

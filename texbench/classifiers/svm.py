@@ -17,6 +17,7 @@ from texbench.classifiers.smo import dual_coefficients
 from texbench.classifiers.standardised import Standardised
 from texbench.errors import joined
 from texbench.features.blocks import Features
+from texbench.jit import float_helper, float_kernel, helper
 from texbench.operators.base import FeatureSource
 from texbench.options import Choice, Many
 from texbench.workers import Workers
@@ -87,8 +88,7 @@ class SvmLearner(Refitting):
                 across, own = self._gram.of(queries, blocks)
             else:
                 across, own = products[queries], products[queries, queries]
-            training = products.take(rows, axis=0).take(rows, axis=1)
-            fitted, queried = scaled_kernel(self._options.kernel, training, across[:, rows], own)
+            fitted, queried = scaled_kernel(self._options.kernel, products, rows, across, own)
             return _fit_predict(fitted, labels, classes, queried, costs)
 
         return score
@@ -115,29 +115,53 @@ def _fit_predict(kernel: Array, labels: Array, classes: int, queries: Array, cos
 
 
 def _decisions(kernel: Array, queries: Array, positive: Array, weights: Array, costs: Sequence[float]) -> Array:
-    kernel = np.ascontiguousarray(kernel)
+    kernel, decisions = np.ascontiguousarray(kernel), np.empty((len(costs), len(queries)))
     signed = dual_coefficients(kernel, positive, weights, costs)
+    _decide(signed, kernel, np.ascontiguousarray(queries), positive, np.empty(len(kernel)), decisions)
+    return decisions
+
+
+@float_kernel
+def _decide(signed: Array, kernel: Array, queries: Array, positive: Array, kinks: Array, out: Array) -> None:
+    for cost in range(len(signed)):
+        # The loss of each training row has a kink at the intercept that puts it on its margin.
+        for row in range(len(kernel)):
+            kinks[row] = (1 if positive[row] else -1) - _dot(signed[cost], kernel[row])
+        intercept = _intercept(kinks, positive)
+        for query in range(len(queries)):
+            out[cost, query] = _dot(signed[cost], queries[query]) + intercept
+
+
+@float_helper
+def _dot(left: Array, right: Array) -> float:
     # Not BLAS, whose sums depend on how many rows it is given.
-    fitted, queried = (np.einsum("cj,ij->ci", signed, products) for products in (kernel, queries))
-    return queried + _intercepts(fitted, positive)
+    total = 0.0
+    for column in range(len(left)):
+        total += left[column] * right[column]
+    return total
 
 
-def _intercepts(margins: Array, positive: Array) -> Array:
-    """For each row, the middle of the intercepts with the least hinge loss: a median that weighs both classes alike.
+@helper
+def _intercept(kinks: Array, positive: Array) -> float:
+    """The middle of the intercepts with the least hinge loss: a median of the kinks that weighs both classes alike.
 
     At a small C a whole range is optimal, and LIBSVM's choice in it follows the rounding of the class weights. Those
     depend on which class the fold holds out, so it would score pure noise at an AUC of 0 or 1.
 
-    >>> _intercepts(np.array([[0.2, 0.2, 0.6]]), np.array([False, False, True])).round(2).tolist()
-    [[-0.4]]
+    >>> round(float(_intercept.py_func(np.array([-1.2, -1.2, 0.4]), np.array([False, False, True]))), 2)
+    -0.4
     """
-    # The loss of each training row has a kink at the intercept that puts it on its margin.
-    kinks = np.where(positive, 1, -1) - margins
-    order = np.argsort(kinks)
-    # In whole numbers, the slope starts at minus `balance`, and each kink raises it by the other class's size.
-    positives, negatives = np.count_nonzero(positive), np.count_nonzero(~positive)
-    balance = positives * negatives
-    slopes = np.where(positive, negatives, positives)[order].cumsum(axis=1) - balance
-    flat_from, flat_to = (slopes < 0).sum(axis=1), (slopes <= 0).sum(axis=1)
-    rows = np.arange(len(kinks))
-    return ((kinks[rows, order[rows, flat_from]] + kinks[rows, order[rows, flat_to]]) / 2)[:, None]
+    positives, falls_until, flat_from, flat_to = 0, -np.inf, np.inf, np.inf
+    for row in range(len(kinks)):
+        positives += positive[row]
+    negatives = len(kinks) - positives
+    for kink in kinks:
+        if falls_until < kink < flat_to:
+            # In whole numbers, each kink that is passed raises the slope by the other class's size.
+            slope = -positives * negatives
+            for row in range(len(kinks)):
+                slope += (negatives if positive[row] else positives) if kinks[row] <= kink else 0
+            falls_until = kink if slope < 0 else falls_until
+            flat_from = min(flat_from, kink) if slope >= 0 else flat_from
+            flat_to = kink if slope > 0 else flat_to
+    return (flat_from + flat_to) / 2

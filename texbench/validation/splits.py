@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,6 +19,13 @@ def balanced_folds(units: Array, labels: Array, count: int, seed: Sequence[int])
     >>> balanced_folds(np.array([0, 0, 1, 2, 3]), np.array([0, 0, 0, 1, 1]), 2, [0]).tolist()
     [0, 0, 1, 1, 0]
     """
+    return _remembered_folds(np.array([units, labels], np.int64).tobytes(), count, tuple(seed)).copy()
+
+
+@lru_cache(maxsize=1024)
+def _remembered_folds(units_and_labels: bytes, count: int, seed: tuple[int, ...]) -> Array:
+    """Every operator, member and candidate asks for the same folds."""
+    units, labels = np.frombuffer(units_and_labels, np.int64).reshape(2, -1)
     return _deal(units, labels, np.ones(min(count, len(np.unique(units)))), seed)
 
 
