@@ -77,3 +77,12 @@ def test_grey_stored_as_colour_has_no_chromatic_entries():
     values = measured(np.dstack([grey] * 3))
     assert not values[:, chromatic].any()
     assert values[:, ~chromatic] == pytest.approx(measured(grey), abs=1e-4)
+
+
+def test_every_third_row_gives_nearly_the_same_in_the_octaves_that_are_large_enough():
+    picture = Picture.of(noise(300, 300))
+    whole, sampled = (
+        Covariance(channels=["gray"], octaves=2, range=(0, 255), enough_pixels=enough).measure(picture)[0]
+        for enough in (None, 30_000)
+    )
+    assert 0 < np.abs(whole[0] - sampled[0]).max() < 0.05 and np.array_equal(whole[1], sampled[1])

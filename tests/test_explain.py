@@ -96,6 +96,8 @@ def counters():
     yield from (BUILT_IN[name](range=(0, 255)) for name in ("histogram", "glcm", "gld"))
     yield BUILT_IN["eltp"](range=(0, 255), beta=20)
     yield BUILT_IN["clbp"](combine="concatenate", shape="square")
+    yield BUILT_IN["clbp"](mapping="riu2", enough_pixels=100)
+    yield BUILT_IN["histogram"](range=(0, 255), enough_pixels=100)
 
 
 def test_every_built_in_histogram_is_among_those_tested():

@@ -12,12 +12,17 @@ from sklearn.preprocessing import StandardScaler
 from tests.reference.validation import PlainKnn
 from tests.support import arrays, cross_validate, fit, histograms, predict, reals, simulated_histograms
 from texbench.arrays import numbered
-from texbench.classifiers import Knn, similarity
+from texbench.classifiers import Knn, knn_counting, similarity
 from texbench.classifiers.base import Model
 from texbench.data.cohort import Groups
 from texbench.validation.selection import Selection, Sfs
 from texbench.validation.settings import Setting
 from texbench.workers import SERIAL, Workers
+
+
+@pytest.fixture(autouse=True)
+def threads_for_any_size(monkeypatch):
+    monkeypatch.setattr(knn_counting, "_LEAST_PAIRS_A_THREAD", 1)
 
 
 @st.composite
@@ -113,6 +118,26 @@ def test_tiles_and_sparse_blocks_give_what_whole_matrices_do(monkeypatch):
     monkeypatch.setattr(similarity, "MOST_STORED_BYTES", 0)
     monkeypatch.setattr(similarity, "TILE_BYTES", 20_000)
     assert nested(features, groups, Workers(2)) == whole
+
+
+@pytest.mark.parametrize("votes", ["weighted", "majority"])
+def test_dropping_beaten_candidates_saves_work_and_changes_no_choice(votes, monkeypatch):
+    features, groups = simulated_histograms(5, patients=60, blocks=12, effect=0.3)
+    folds, searches = Setting("lopo", "inner", "patient", "patient").make_folds(groups, 0), []
+    count_errors = knn_counting.knn_kernels.count_errors
+
+    def counting(near, places, queries, k, rows, step, *rest):
+        searches[-1] += len(queries) * step.candidates.sum()
+        count_errors(near, places, queries, k, rows, step, *rest)
+
+    def models():
+        searches.append(0)
+        return cross_validate(Knn(votes=votes).bind(features, SERIAL), groups, folds, "patient", Sfs(), 0).models
+
+    monkeypatch.setattr(knn_counting.knn_kernels, "count_errors", counting)
+    with_dropping = models()
+    monkeypatch.setattr(knn_counting, "_CHECKPOINTS", np.array([0, 1]))
+    assert models() == with_dropping and searches[0] < 0.9 * searches[1]
 
 
 def test_a_subset_of_rows_equals_those_rows_alone():

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from skimage.feature import graycomatrix, local_binary_pattern
 
 from tests.reference import operators as slow
 from texbench.features.extraction import checked_values
-from texbench.images.picture import Picture
+from texbench.images.picture import Moments, Picture
 from texbench.operators import BUILT_IN, patterns
 from texbench.operators.noise import noise_level
 from texbench.operators.training import Training
@@ -116,6 +116,41 @@ def test_strips_of_a_large_image_join_up(kind, masked, monkeypatch):
     in_strips = fast(kind, pixels, mask)
     monkeypatch.setattr(patterns, "_STRIP_PIXELS", pixels.size)
     assert in_strips == fast(kind, pixels, mask)
+
+
+@pytest.mark.parametrize("kind", IMAGE_OPERATORS)
+def test_separate_parts_of_a_mask_add_up(kind):
+    # A gap longer than a vector is skipped. Both parts hold the same pixels, so they share their thresholds.
+    part = np.random.default_rng(0).integers(0, 256, (45, 50), np.uint8)
+    pixels, mask = np.zeros((2, 120, 300), np.uint8)
+    for top, left in ((3, 7), (30, 240)):
+        pixels[top : top + 45, left : left + 50], mask[top : top + 45, left : left + 50] = part, 1
+    assert fast(kind, pixels, mask) == [2 * count for count in fast(kind, part)]
+
+
+@pytest.mark.parametrize(("kind", "options"), [("elbp", {"scales": [1], "mapping": "none"}), ("histogram", {})])
+def test_a_large_image_is_counted_on_every_third_row(kind, options):
+    pixels = np.random.default_rng(0).integers(0, 256, (60, 50), np.uint8)
+    margin = fitted(kind, Picture.of(pixels), **options).support() // 2
+    rows = [row for row in range(0, 60, 3) if margin <= row < 60 - margin]
+    expected = np.sum([fast(kind, pixels[row - margin : row + margin + 1], **options) for row in rows], axis=0)
+    assert fast(kind, pixels, **options, enough_pixels=1000) == expected.tolist()
+    assert fast(kind, pixels, **options, enough_pixels=1001) == fast(kind, pixels, **options)
+
+
+def test_a_description_speaks_of_sampled_rows_only_where_there_are_some():
+    picture = Picture.of(np.zeros((60, 50), np.uint8))
+    assert "every third row from 3,000 pixels on" in fitted("lbp", picture, enough_pixels=1000).describe()
+    assert "row" not in fitted("lbp", picture, enough_pixels=1001).describe()
+
+
+@given(images(), st.sampled_from([1, 20]))
+def test_moments_are_exact(image, zoom):
+    pixels, mask = (None if part is None else part.repeat(zoom, 0).repeat(zoom, 1) for part in image)
+    values = pixels[... if mask is None else mask > 0].astype(np.int64)
+    assume(values.size)
+    expected = Moments(values.size, values.sum(), (values**2).sum(), values.min(), values.max())
+    assert Picture.of(pixels, mask).moments("gray") == expected
 
 
 @pytest.mark.parametrize("kind", IMAGE_OPERATORS)

@@ -75,7 +75,7 @@ def test_halves_share_no_patient_and_split_each_class():
 def test_a_permutation_moves_whole_patients_and_stays_within_mixed_ones():
     _, groups = simulated_histograms(0, patients=12, images=4)
     groups = replace(groups, labels=np.r_[0, 0, 1, 1, groups.labels[4:]], frames=np.arange(48) // 2)
-    drawn = np.array([permuted_labels(groups, 0, index) for index in range(30)]).reshape(30, 12, 4)
+    drawn = np.array([*permuted_labels(groups, 0, range(30))]).reshape(30, 12, 4)
     assert {tuple(each) for each in drawn[:, 0].tolist()} == {(0, 0, 1, 1), (1, 1, 0, 0)}
     assert not np.ptp(drawn[:, 1:], axis=2).any() and np.ptp(drawn[:, 1:], axis=0).all()
     assert (drawn.sum(axis=(1, 2)) == groups.labels.sum()).all()

@@ -46,13 +46,17 @@ class Store:
 
     def write(self, key: str, payload: bytes) -> None:
         """In place: an entry that is read half written, or that two writers have mixed, fails its checksum."""
-        with suppress(OSError):
+        file = self._file(key)
+        try:
             if not self.folder.is_dir():
                 self.folder.mkdir(parents=True, exist_ok=True)
-            self._file(key).write_bytes(_checksum(key, payload) + payload)
+            file.write_bytes(_checksum(key, payload) + payload)
+        except OSError:
+            with suppress(OSError):
+                file.unlink()
 
     def files(self) -> list[Path]:
-        """Entries, with the drafts that version 0.1 could leave, and nothing else that the folder may hold."""
+        """The entries, and nothing else that the folder may hold."""
         return list(self.folder.glob(_ENTRY))
 
     def _file(self, key: str) -> Path:

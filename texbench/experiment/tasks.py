@@ -46,7 +46,7 @@ def permuted_accuracies(method: Method, setting: Setting, permutations: Sequence
 
 def permuted(method: Method, permutation: int) -> Method:
     def shuffled(groups: Groups, stream: int) -> Groups:
-        return replace(groups, labels=permuted_labels(groups, method.seed, 2 * permutation + stream))
+        return replace(groups, labels=next(permuted_labels(groups, method.seed, [2 * permutation + stream])))
 
     tests = {name: (shuffled(groups, 1), features) for name, (groups, features) in method.tests.items()}
     return replace(method, train=shuffled(method.train, 0), tests=tests)

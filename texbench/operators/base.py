@@ -104,11 +104,14 @@ class Operator(FeatureSource):
     def suited(self, training: Training) -> Self:
         return self.model_copy(update={"channels": self.channels or training.channels})
 
+    def details(self) -> dict[str, Any]:
+        """The options that a methods section states."""
+        return self.model_dump(mode="json", exclude={"type", "name", *FITTED_CONSTANTS}, exclude_none=True)
+
     def describe(self) -> str:
-        options = self.model_dump(mode="json", exclude={"type", "name", *FITTED_CONSTANTS}, exclude_none=True)
         details = [
             f"{name} {'/'.join(map(str, value)) if isinstance(value, list) else value}"
-            for name, value in options.items()
+            for name, value in self.details().items()
         ]
         kind = "histograms of " if self.gives_counts else ""
         return f"{kind}{self.long_name or self.type} ({self.name}: {', '.join(details)})"

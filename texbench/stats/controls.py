@@ -79,7 +79,7 @@ def run_controls(features: Features, groups: Groups, folds: Folds, seed: int, wo
         found = voters.outcomes(groups.labels)
         controls[name] = Control(name, found.auc, found.balanced_accuracy, outcomes=found)
         if name in SHORTCUTS:
-            labellings = (permuted_labels(groups, seed, index) for index in range(PERMUTATIONS))
+            labellings = permuted_labels(groups, seed, range(PERMUTATIONS))
             p = permutation_p(found.auc, [voters.outcomes(labels).auc for labels in labellings])
             controls[name] = replace(controls[name], p=p, flagged=p <= level and found.auc >= LEAST_FLAGGED_AUC)
     return list(controls.values())

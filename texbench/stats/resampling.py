@@ -1,5 +1,7 @@
 """Variations on a cohort, with the patient as the unit."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from texbench.arrays import Array, crosstab, numbered
@@ -42,25 +44,36 @@ def some_patients(groups: Groups, share: float, seed: int, draw: int) -> Array:
     return np.flatnonzero(np.isin(patients, np.concatenate(chosen)))
 
 
-def permuted_labels(groups: Groups, seed: int, permutation: int) -> Array:
+def permuted_labels(groups: Groups, seed: int, permutations: Iterable[int]) -> Iterator[Array]:
     """Labels swapped among the patients who have one, and among the frames of each patient who has several.
 
-    >>> patients = np.array([0, 0, 1, 2, 2])
-    >>> permuted_labels(Groups(np.array([1, 1, 0, 0, 1]), 2, patients, np.arange(5)), seed=0, permutation=4).tolist()
+    >>> groups = Groups(np.array([1, 1, 0, 0, 1]), 2, patients=np.array([0, 0, 1, 2, 2]), frames=np.arange(5))
+    >>> next(permuted_labels(groups, seed=0, permutations=[4])).tolist()
     [0, 0, 1, 1, 0]
+    """
+    units, pools, labels = _swapping_units(groups)
+    by_pool, random = np.argsort(pools, kind="stable"), np.random.RandomState()
+    for permutation in permutations:
+        # Seeding takes a tenth of the time that making a generator does.
+        random.seed([seed, _PERMUTATION_STREAM, permutation])
+        shuffled_in_pools = np.lexsort((random.random_sample(len(pools)), pools))
+        label_of_unit = np.empty(len(pools), np.int64)
+        label_of_unit[by_pool] = labels[shuffled_in_pools]
+        yield label_of_unit[units]
+
+
+def _swapping_units(groups: Groups) -> tuple[Array, Array, Array]:
+    """Each row's unit, and each unit's pool and label. A unit keeps one label, and swaps it within its pool.
+
+    A patient of one class is a unit, and all those are one pool. A mixed patient is a pool, with a unit for each frame
+    and class.
     """
     patients = groups.units("patient")
     is_mixed = (np.count_nonzero(patients_by_class(groups.labels, patients, groups.classes), axis=1) > 1)[patients]
-    # A unit keeps one label: it is a whole patient, or a mixed patient's images of one frame and class.
     parts = np.where(is_mixed, groups.frames * groups.classes + groups.labels, 0)
     units = numbered(zip(patients.tolist(), parts.tolist(), strict=True))
     firsts = np.unique(units, return_index=True)[1]
-    # Units swap within their pool: each mixed patient is one, and all the others together are one.
-    pools = np.where(is_mixed, patients, -1)[firsts]
-    chances = np.random.RandomState([seed, _PERMUTATION_STREAM, permutation]).random_sample(len(firsts))
-    label_of_unit = np.empty(len(firsts), np.int64)
-    label_of_unit[np.argsort(pools, kind="stable")] = groups.labels[firsts][np.lexsort((chances, pools))]
-    return label_of_unit[units]
+    return units, np.where(is_mixed, patients, -1)[firsts], groups.labels[firsts]
 
 
 def jackknife_groups(patients: Array) -> Array:
