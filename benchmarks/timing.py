@@ -55,6 +55,8 @@ def timed_process(*command: object, repeats: int = 3, cache: Path | None = None)
     for _ in range(repeats):
         with tempfile.TemporaryDirectory() as folder:
             environment = {**os.environ, "TEXBENCH_CACHE": str(cache or Path(folder, "cache")), "PYTHONPATH": str(ROOT)}
+            # An installed package has its bytecode.
+            environment.pop("PYTHONDONTWRITEBYTECODE", None)
             done = subprocess.run(
                 [sys.executable, "-c", _STOPWATCH, *map(str, command)], cwd=folder, env=environment, capture_output=True
             )

@@ -87,7 +87,7 @@ class Knn(Classifier):
 
     def seconds(self, work: Workload) -> float:
         # Folds that choose alike share their work.
-        searches = 4 * work.blocks * (work.folds**0.5 if work.nested else 1) if work.selects else 1
+        searches = 2.5 * work.blocks * (work.folds**0.5 if work.nested else 1) if work.selects else 1
         intersections = 2e-9 * work.blocks * work.rows**2
         return 0.005 + intersections + searches * work.rows * (6e-7 + 3e-10 * work.rows)
 

@@ -11,9 +11,10 @@ from texbench.arrays import Array
 from texbench.images.picture import Picture
 from texbench.operators.base import Operator
 from texbench.operators.cell import of_whole_image
+from texbench.operators.codes import BITS, Code
 from texbench.operators.mappings import unmapped
 from texbench.operators.noise import BLUR_REACH, noise_level
-from texbench.operators.patterns import BITS, Code
+from texbench.operators.patterns import count_codes
 from texbench.operators.stencils import pair_differences
 from texbench.operators.training import Training
 from texbench.options import Many
@@ -71,4 +72,4 @@ class Brief(Operator):
         noise = of_whole_image(picture, "noise", lambda: [noise_level(plane, picture.mask) for plane in planes])
         limits = [math.floor(self.threshold * level) + 1 for level in noise]
         code = Code(stencil, BITS[: self.bits])
-        return [code.count(planes, stencil.valid(picture), unmapped(2**self.bits), limits)]
+        return [count_codes(code, planes, stencil.valid(picture), unmapped(2**self.bits), limits)]

@@ -9,9 +9,10 @@ import numpy as np
 from texbench.arrays import Array
 from texbench.images.picture import Moments, Picture
 from texbench.operators.cell import of_whole_image
+from texbench.operators.codes import BITS, Code
 from texbench.operators.lbp import RingOperator
 from texbench.operators.mappings import Bins, MappingName, mapping
-from texbench.operators.patterns import BITS, Code
+from texbench.operators.patterns import count_codes, total_codes
 from texbench.operators.stencils import CENTRE, Stencil
 from texbench.options import Choice
 
@@ -21,6 +22,7 @@ class Clbp(RingOperator):
 
     type: Literal["clbp"] = "clbp"
     long_name = "completed local binary patterns"
+    nanoseconds = 13
     combine: Choice[Literal["joint", "concatenate"]] = "joint"
 
     def bins(self) -> int:
@@ -31,12 +33,13 @@ class Clbp(RingOperator):
         magnitudes, centres = of_whole_image(picture, stencil, lambda: _means(moments, planes, valid, stencil))
         if self.combine == "joint":
             limits = [(mean, centre * stencil.unit) for mean, centre in zip(magnitudes, centres, strict=True)]
-            return Code(stencil, BITS[1:9], signs=BITS[9:17]).count(planes, valid, _joint_bins(self.mapping), limits)
+            joint = Code(stencil, BITS[1:9], signs=BITS[9:17])
+            return count_codes(joint, planes, valid, _joint_bins(self.mapping), limits)
         counted, bins = int(np.count_nonzero(valid)), mapping(self.mapping)
-        bright = Code(_centre(stencil.window), BITS[:1]).total(planes, valid, centres)
+        bright = total_codes(Code(_centre(stencil.window), BITS[:1]), planes, valid, centres)
         parts = [
-            Code(stencil, BITS[:8]).count(planes, valid, bins),
-            Code(stencil, BITS[:8], BITS[:8]).count(planes, valid, bins, magnitudes),
+            count_codes(Code(stencil, BITS[:8]), planes, valid, bins),
+            count_codes(Code(stencil, BITS[:8], BITS[:8]), planes, valid, bins, magnitudes),
             np.array([(counted - pixels, pixels) for pixels in bright], np.uint32),
         ]
         return np.concatenate(parts, axis=1)
@@ -45,7 +48,7 @@ class Clbp(RingOperator):
 def _means(moments: Iterable[Moments], planes: Array, valid: Array, stencil: Stencil) -> tuple[list[int], list[int]]:
     """For each plane, the limits of M and of C."""
     # Sums are whole numbers, so to reach a mean is to reach its ceiling.
-    spreads, differences = Code(stencil, magnitudes=True).total(planes, valid), 8 * int(np.count_nonzero(valid))
+    spreads, differences = total_codes(Code(stencil, magnitudes=True), planes, valid), 8 * int(np.count_nonzero(valid))
     magnitudes = [_ceiling(spread, differences) for spread in spreads]
     centres = [_ceiling(own.total * stencil.window**2, own.pixels) for own in moments]
     return magnitudes, centres

@@ -11,9 +11,10 @@ from pydantic import Field
 from texbench.arrays import Array
 from texbench.images.picture import Picture
 from texbench.operators.cell import Cell
+from texbench.operators.codes import Code
 from texbench.operators.kernels import DIFFERENCE_COPIES, tally_differences
 from texbench.operators.mappings import unmapped
-from texbench.operators.patterns import Code
+from texbench.operators.patterns import count_codes
 from texbench.operators.ranged import RangedOperator
 from texbench.operators.stencils import CENTRE, Point, Stencil
 
@@ -54,7 +55,7 @@ class Glcm(PairOperator):
 
     def _count_direction(self, picture: Picture, planes: Array, offset: Point) -> Array:
         stencil = _pair(offset, self.levels)
-        counts = Code(stencil).count(planes, stencil.valid(picture), unmapped(self.bins()))
+        counts = count_codes(Code(stencil), planes, stencil.valid(picture), unmapped(self.bins()))
         for row in counts.view(np.int32):
             matrix = row.reshape(self.levels, self.levels)
             matrix += cv2.transpose(matrix)

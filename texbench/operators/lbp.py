@@ -11,8 +11,9 @@ from texbench.arrays import Array
 from texbench.errors import UserError
 from texbench.images.picture import Channel, Picture
 from texbench.operators.cell import of_whole_image
+from texbench.operators.codes import BITS, Code
 from texbench.operators.mappings import MappingName, mapping
-from texbench.operators.patterns import BITS, Code
+from texbench.operators.patterns import count_codes
 from texbench.operators.ranged import RangedOperator
 from texbench.operators.sampling import SampledOperator, thinned
 from texbench.operators.stencils import Shape, Stencil, ring
@@ -65,14 +66,14 @@ class Lbp(RingOperator):
 
     type: Literal["lbp"] = "lbp"
     long_name = "local binary patterns"
-    nanoseconds = 8
+    nanoseconds = 5
     compare: Literal[">=", "<="] = ">="
 
     def stencil(self, scale: int) -> Stencil:
         return ring(self.shape, scale, self.on_gradients, sign=1 if self.compare == ">=" else -1)
 
     def count_scale(self, picture: Picture, planes: Array, valid: Array, stencil: Stencil) -> Array:
-        return Code(stencil, BITS[:8]).count(planes, valid, mapping(self.mapping))
+        return count_codes(Code(stencil, BITS[:8]), planes, valid, mapping(self.mapping))
 
 
 class Elbp(Lbp):
@@ -80,7 +81,7 @@ class Elbp(Lbp):
 
     type: Literal["elbp"] = "elbp"  # type: ignore[assignment]
     long_name = "local binary patterns of Sobel gradients"
-    nanoseconds = 20
+    nanoseconds = 13
     on_gradients = True
 
 
@@ -121,7 +122,7 @@ class Eltp(RingOperator, RangedOperator):
         step = self._step / picture.scale.step
         scaled = (self.threshold(picture, channel) * step * stencil.grey_level for channel in self.channels)
         limits = [min(max(math.ceil(threshold), 1), stencil.gain << picture.depth) for threshold in scaled]
-        return Code(stencil, BITS[:8], BITS[8:16]).count(planes, valid, mapping(self.mapping), limits, fields=2)
+        return count_codes(Code(stencil, BITS[:8], BITS[8:16]), planes, valid, mapping(self.mapping), limits, fields=2)
 
     @property
     def _step(self) -> float:

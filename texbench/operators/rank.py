@@ -6,8 +6,9 @@ from typing import Literal
 from texbench.arrays import Array
 from texbench.images.picture import Picture
 from texbench.operators.base import Operator
+from texbench.operators.codes import Code
 from texbench.operators.mappings import unmapped
-from texbench.operators.patterns import Code
+from texbench.operators.patterns import count_codes
 from texbench.operators.stencils import ring
 
 
@@ -26,4 +27,4 @@ class Rank(Operator):
 
     def count(self, picture: Picture) -> Iterable[Array]:
         stencil, planes = ring("square", 1, sign=-1), picture.stack(self.channels)
-        return [Code(stencil, (1,) * 8).count(planes, stencil.valid(picture), unmapped(9), limits=[1])]
+        return [count_codes(Code(stencil, (1,) * 8), planes, stencil.valid(picture), unmapped(9), limits=[1])]

@@ -33,6 +33,10 @@ class SampledOperator(Operator):
             details["every third row"] = f"from {_ROW_STEP * enough:,} pixels on"
         return details
 
+    def seconds(self, pixels: int) -> float:
+        # Every row is still filtered.
+        return super().seconds(pixels if self.row_step(pixels) == 1 else pixels // 2)
+
     def row_step(self, pixels: int) -> int:
         return _ROW_STEP if self.enough_pixels and pixels >= _ROW_STEP * self.enough_pixels else 1
 
