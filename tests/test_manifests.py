@@ -1,4 +1,5 @@
 import unicodedata
+from itertools import permutations
 
 import numpy as np
 import openpyxl
@@ -10,7 +11,9 @@ import texbench
 from tests.support import Study, cli, load_image, outcome_of, read_rows, refusal, save_image, texture, write_rows
 from texbench.config.dataset import Dataset
 from texbench.data import sheets
+from texbench.data.cohort import Cohort
 from texbench.data.findings import Findings
+from texbench.data.rows import ManifestRow
 from texbench.errors import UserError
 from texbench.experiment.survey import read_rows as read_rows_of
 
@@ -292,3 +295,9 @@ def test_an_outside_test_set_must_match_in_labels_and_masks(study):
     study.add_column("mask", lambda _: "mask.png").dataset["test"] = {"manifest": "outside.csv"}
     message = study.refusal()
     assert "outside.csv, row 2: no training image has the label 'w'" in message and "it has no mask" in message
+
+
+def test_of_columns_that_differ_only_in_case_the_first_is_read():
+    for titles in permutations(["site", "Site", "SITE"]):
+        row = ManifestRow(None, "a.png", "row 2", cells=dict(zip(titles, "abc", strict=True)))
+        assert Cohort([row], [], (), None).column("site") == ["a"]

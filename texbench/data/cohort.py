@@ -46,7 +46,8 @@ class Groups:
     def diagnoses(self) -> Array | None:
         """Each row's case, if no case has two labels. Splitting one by its labels would give them away."""
         cases = self.patients if self.cases is None else self.cases
-        return cases if len(np.unique(cases * self.classes + self.labels)) == len(np.unique(cases)) else None
+        case_label_pairs = np.unique(cases * self.classes + self.labels)
+        return cases if len(case_label_pairs) == len(np.unique(cases)) else None
 
 
 @dataclass(frozen=True)
@@ -86,8 +87,8 @@ class Cohort:
     def column(self, title: str, rows: Array | None = None) -> list[str]:
         """The cells of a manifest column in their usual spelling, empty where a manifest has no such column."""
         chosen = self.rows if rows is None else [self.rows[index] for index in rows]
-        titles = {own for own in self._titles if folded(own) == folded(title)}
-        cells = [next((row.cells[own] for own in titles if own in row.cells), "") for row in chosen]
+        spellings = [spelling for spelling in self._titles if folded(spelling) == folded(title)]
+        cells = [next((row.cells[name] for name in spellings if name in row.cells), "") for row in chosen]
         usual = usual_spellings(cells)
         return [usual[label_key(cell)] for cell in cells]
 
@@ -98,7 +99,8 @@ class Cohort:
 
     @cached_property
     def _titles(self) -> list[str]:
-        return list({title: 0 for row in {row.manifest: row for row in self.rows}.values() for title in row.cells})
+        one_per_manifest = {row.manifest: row for row in self.rows}.values()
+        return list(dict.fromkeys(title for row in one_per_manifest for title in row.cells))
 
     @cached_property
     def training(self) -> Groups:
