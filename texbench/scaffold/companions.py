@@ -11,18 +11,22 @@ from texbench.data.mask_names import IMAGE_WORD, masks_by_image
 from texbench.errors import listing
 from texbench.scaffold.hints import Undecided
 from texbench.scaffold.inventory import Inventory
+from texbench.scaffold.parts import name_of
 from texbench.scaffold.words import is_diagnosis, split_in, words_in
 
-_IMAGE_FOLDER = re.compile(rf"(?:^|/)({IMAGE_WORD}|originals?|photos)/", re.IGNORECASE)
+_IMAGES = rf"{IMAGE_WORD}|originals?|photos"
+_IMAGE_FOLDER = re.compile(rf"(?:^|/)({_IMAGES})/", re.IGNORECASE)
 _MASKS_OPENED = 4
 
 
 def folders_beside_images(inventory: Inventory) -> dict[str, tuple[str, list[str]]]:
     """Each folder that lies beside one called `images`, with that one and its own files."""
-    found = filter(None, map(_IMAGE_FOLDER.search, inventory.paths))
-    image_folders = {match.string[: match.start(1)]: match.string[: match.end()] for match in found}
+    matches = filter(None, map(_IMAGE_FOLDER.search, inventory.paths))
+    image_folders = {match.string[: match.start(1)]: match.string[: match.end()] for match in matches}
+    if not image_folders:
+        return {}
     beside: dict[str, tuple[str, list[str]]] = {}
-    for path in inventory.paths if image_folders else ():
+    for path in inventory.paths:
         steps = path.split("/")[:-1]
         for depth, name in enumerate(steps):
             parent = "".join(f"{step}/" for step in steps[:depth])
@@ -34,11 +38,10 @@ def folders_beside_images(inventory: Inventory) -> dict[str, tuple[str, list[str
 def set_drawings_aside(inventory: Inventory) -> None:
     """A folder that repeats the names in `images` holds drawings of those images, and is no class."""
     beside = folders_beside_images(inventory)
-    originals = {original for original, _ in beside.values()}
-    names = {
-        (match.string[: match.end()], _first_field(match.string))
-        for match in filter(None, map(_IMAGE_FOLDER.search, inventory.paths if originals else ()))
-    }
+    if not beside:
+        return
+    matches = filter(None, map(_IMAGE_FOLDER.search, inventory.paths))
+    names = {(match.string[: match.end()], _first_field(match.string)) for match in matches}
     drawings = set()
     for original, paths in beside.values():
         if sum((original, _first_field(path)) in names for path in paths) >= 0.8 * len(paths):
@@ -81,10 +84,13 @@ def require_masks_for_all(inventory: Inventory) -> None:
         inventory.leave_out(is_bare, "have no mask, or an empty one,")
     elif bare := [row["path"] for row in inventory.rows if is_bare(row)]:
         choices = [replace(hints, only_masked=True), hints.with_columns("mask", "none")]
+        if 5 * len(bare) >= len(inventory.rows):
+            # Rather lose the masks than a fifth of the images.
+            choices.reverse()
         raise Undecided(
             f"{inventory.folder}: {len(bare)} of {len(inventory.rows)} images have no mask, or an empty one "
             f"({listing(bare, 3)}). Use only the others (--only-masked), or no masks (--column mask=none).",
-            choices if 5 * len(bare) < len(inventory.rows) else reversed(choices),
+            choices,
         )
 
 
@@ -111,11 +117,10 @@ def _is_black(file: Path) -> bool:
 
 
 def _holds_more_images(folder: str) -> bool:
-    is_images = any(re.fullmatch(f"{IMAGE_WORD}|originals?|photos", word) for word in words_in(folder))
+    is_images = any(re.fullmatch(_IMAGES, word) for word in words_in(folder))
     return is_images or bool(split_in(folder)) or is_diagnosis(folder)
 
 
 def _first_field(path: str) -> str:
     """A name up to the end of its first number."""
-    name = path.rpartition("/")[2].lower()
-    return re.split(r"(?<=\d)(?!\d)|\.", name, maxsplit=1)[0]
+    return re.split(r"(?<=\d)(?!\d)|\.", name_of(path).lower(), maxsplit=1)[0]

@@ -12,7 +12,7 @@ from texbench.images.field_of_view import field_and_surround
 from texbench.images.files import ImageFile
 from texbench.images.picture import Picture
 from texbench.scaffold.inventory import Inventory
-from texbench.scaffold.parts import spread
+from texbench.scaffold.parts import sampled
 
 _HEADERS_READ, _IMAGES_DECODED = 5000, 8
 _USUAL_SIDE = 512
@@ -37,14 +37,15 @@ class _Header:
 
 def settings_for(inventory: Inventory) -> list[Setting]:
     paths, headers, surrounds = inventory.paths, [], []
-    for path in spread(paths, _HEADERS_READ):
+    for path in sampled(paths, _HEADERS_READ):
         if header := _header(inventory.folder / path):
             headers.append(header)
-    for path in spread(paths, _IMAGES_DECODED):
+    for path in sampled(paths, _IMAGES_DECODED):
         # `check` and `run` report unreadable images, all together.
         with suppress(UserError):
             pixels = ImageFile(inventory.folder / path).fetch().decode().pixels
             surrounds.append(field_and_surround(Picture.of(pixels).planes) is not None)
+            # Pillow reads no DICOM header, so the decoded images stand in.
             if len(headers) < len(surrounds):
                 headers.append(_Header(min(pixels.shape[:2]), max(pixels.shape[:2]), pixels.ndim == 2))
     settings = _size_settings(headers, len(paths) > _HEADERS_READ) if headers else []

@@ -12,17 +12,20 @@ from texbench.scaffold import layouts
 from texbench.scaffold.companions import pair_masks, require_masks_for_all, set_drawings_aside
 from texbench.scaffold.hints import Hints, Undecided
 from texbench.scaffold.inventory import ROLES, Inventory, take_inventory
-from texbench.scaffold.label_sheets import MOST_SHEETS, Leads, apply_sheets, fill_cases
+from texbench.scaffold.label_sheets import Leads, apply_sheets, fill_cases
 from texbench.scaffold.parts import groups_of, lies_within
 from texbench.scaffold.patterns import apply_pattern
 
 _MOST_OFFERS = 4
 _MOST_TRIALS = 12
+_MOST_SHEETS_NEARBY = 5
 
 
 def read_folder(folder: Path, hints: Hints, out: Path) -> Inventory:
     refuse(f"--column {role}: no such role. {suggest(role, ROLES)}" for role, _ in hints.columns if role not in ROLES)
-    refuse(f"--column {role}=none: a study needs it. Name a column." for role in ROLES[:2] if hints.ignores(role))
+    refuse(
+        f"--column {role}=none: a study needs it. Name a column." for role in ("path", "label") if hints.ignores(role)
+    )
     if not folder.is_dir():
         raise UserError(f"{folder}: there is no such folder. Name the one that holds the images.")
     contents = contents_of(folder)
@@ -41,7 +44,7 @@ def _inferred(contents: FolderContents, hints: Hints) -> Inventory:
         apply_pattern(inventory, pattern)
     leads = apply_sheets(inventory)
     if "label" not in inventory.sources:
-        layouts.fill_labels(inventory, leads.labels or _sheets_nearby(inventory), bool(hints.sheets))
+        layouts.fill_labels(inventory, leads.labels or _sheets_nearby(inventory))
     layouts.question_labels(inventory)
     pair_masks(inventory)
     require_masks_for_all(inventory)
@@ -71,10 +74,12 @@ def _fill_patients(inventory: Inventory, leads: Leads) -> None:
 
 def _sheets_nearby(inventory: Inventory) -> list[Hints]:
     """People name the folder of images, and keep the sheet beside it."""
+    if inventory.hints.sheets:
+        return []
     parent = inventory.folder.parent if inventory.folder.name not in ("", "..") else inventory.folder / ".."
-    files = [] if inventory.hints.sheets else [file for file in parent.glob("*.*") if file.suffix.lower() in SHEETS]
+    files = [file for file in parent.glob("*.*") if file.suffix.lower() in SHEETS]
     files.sort(key=lambda file: (file.stem.lower() != "manifest", file.name))
-    return [replace(inventory.hints, sheets=(file,)) for file in files[: MOST_SHEETS // 6]]
+    return [replace(inventory.hints, sheets=(file,)) for file in files[:_MOST_SHEETS_NEARBY]]
 
 
 def _tried(contents: FolderContents, choices: list[Hints]) -> Iterator[Inventory]:
@@ -86,7 +91,7 @@ def _tried(contents: FolderContents, choices: list[Hints]) -> Iterator[Inventory
         try:
             inventory = _inferred(contents, waiting.pop(0))
         except Undecided as further:
-            waiting[:0] = further.choices[:2]
+            waiting = further.choices[:2] + waiting
         except UserError:
             continue
         else:

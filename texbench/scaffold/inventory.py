@@ -89,10 +89,10 @@ def take_inventory(contents: FolderContents, hints: Hints) -> Inventory:
 
 def _excluding(contents: FolderContents, glob: str) -> tuple[FolderContents, list[str]]:
     """A glob names a file or a folder, at any depth."""
-    name = translate(
-        glob.replace("\\", "/").removeprefix(f"{contents.folder.as_posix()}/").strip("/").removeprefix("./")
-    )
-    expression = re.compile("(?:^|/)" + name.removesuffix("\\Z").removesuffix("\\z") + "(?:/|$)", re.IGNORECASE)
+    relative = glob.replace("\\", "/").removeprefix(f"{contents.folder.as_posix()}/").strip("/").removeprefix("./")
+    # fnmatch anchors its expression at the end, in one of two spellings, by Python's version.
+    unanchored = translate(relative).removesuffix("\\Z").removesuffix("\\z")
+    expression = re.compile(f"(?:^|/){unanchored}(?:/|$)", re.IGNORECASE)
     gone = dict.fromkeys(filter(expression.search, contents.images + contents.masks + contents.sheets))
     if not gone:
         raise UserError(f"--exclude {glob}: no image or sheet under {contents.folder} matches. Check the spelling.")

@@ -9,12 +9,13 @@ from texbench.data.spellings import id_key
 from texbench.errors import UserError, listing, refuse
 from texbench.scaffold.hints import Undecided
 from texbench.scaffold.inventory import Inventory
-from texbench.scaffold.parts import Part, name_of, parts_of
+from texbench.scaffold.parts import Part, folder_of, name_of, parts_of, stem_of
 from texbench.scaffold.sheet_forms import SIDE, LabelSheet
 from texbench.scaffold.words import is_id_title, is_patient_word, is_technical, side_in, split_in
 from texbench.text import folded
 
 _FEWEST_KEYS = 3
+_MOST_PROBLEMS = 3
 
 
 @dataclass
@@ -32,32 +33,34 @@ class Join:
         return {row for rows in self.rows_of.values() for row in rows}
 
 
-def join(inventory: Inventory, sheet: LabelSheet, path: str | None, ids: list[str], others: list[str]) -> Join | None:
+def find_join(
+    inventory: Inventory, sheet: LabelSheet, path: str | None, ids: list[str], others: list[str]
+) -> Join | None:
     """On the `path` column if that names any image. Otherwise on whichever column fits best, and fits well."""
     index, problems = _PathIndex(inventory.paths), []
     if path:
-        found = _by_name(inventory, sheet, path, index)
-        if found.rows_of and not found.problems:
-            return found if len(found.rows_of) == len(inventory.rows) else _or_respelt(found, inventory, sheet)
-        problems = found.problems
+        join = _by_name(inventory, sheet, path, index)
+        if join.rows_of and not join.problems:
+            return join if len(join.rows_of) == len(inventory.rows) else _or_respelt(join, inventory, sheet)
+        problems = join.problems
     titles = [*dict.fromkeys(filter(None, [path, *ids])), *(title for title in others if _could_be_key(sheet, title))]
     joins = [_by_name(inventory, sheet, title, index) for title in titles if title != path]
-    joins = [found for found in joins if not found.problems]
-    if not any(len(found.rows_of) == len(inventory.rows) for found in joins):
+    joins = [join for join in joins if not join.problems]
+    if not any(len(join.rows_of) == len(inventory.rows) for join in joins):
         joins += _by_parts(inventory, sheet, [title for title in titles if not (problems and title == path)])
-    if fitting := [found for found in joins if _covers(found, inventory, sheet)]:
+    if fitting := [join for join in joins if _covers(join, inventory, sheet)]:
         return _best(fitting, inventory, sheet)
     refuse(problems)
     return None
 
 
-def _or_respelt(found: Join, inventory: Inventory, sheet: LabelSheet) -> Join:
+def _or_respelt(join: Join, inventory: Inventory, sheet: LabelSheet) -> Join:
     """A spreadsheet turns the name 007 into 7, and leaves 107 alone."""
-    stems = _keyed([name_of(path).rpartition(".")[0] for path in inventory.paths])
-    rows = _rows_by_key(sheet, found.title)
+    stems = _keyed([stem_of(path) for path in inventory.paths])
+    rows = _rows_by_key(sheet, join.title)
     if len(set(stems)) == len(stems):
-        found.rows_of = {image: rows[stem] for image, stem in enumerate(stems) if stem in rows} | found.rows_of
-    return found
+        join.rows_of = {image: rows[stem] for image, stem in enumerate(stems) if stem in rows} | join.rows_of
+    return join
 
 
 def _could_be_key(sheet: LabelSheet, title: str) -> bool:
@@ -68,24 +71,24 @@ def _could_be_key(sheet: LabelSheet, title: str) -> bool:
     return len(values) >= _FEWEST_KEYS and (not are_numbers or is_id_title(title) or is_first)
 
 
-def _covers(found: Join, inventory: Inventory, sheet: LabelSheet) -> bool:
-    return 2 * len(found.rows_of) >= len(inventory.rows) or 2 * len(found.rows) >= len(sheet.numbers)
+def _covers(join: Join, inventory: Inventory, sheet: LabelSheet) -> bool:
+    return 2 * len(join.rows_of) >= len(inventory.rows) or 2 * len(join.rows) >= len(sheet.numbers)
 
 
 def _best(joins: list[Join], inventory: Inventory, sheet: LabelSheet) -> Join:
     """The one that reaches most images, through most rows. An equal that says otherwise is a question."""
 
-    def score(found: Join) -> tuple[int, bool, bool, int]:
-        single = sum(len(rows) == 1 for rows in found.rows_of.values())
-        is_named = not found.part or is_patient_word(found.part.word)
-        return len(found.rows_of) * len(found.rows), not found.keys, is_named, single
+    def score(join: Join) -> tuple[int, bool, bool, int]:
+        single = sum(len(rows) == 1 for rows in join.rows_of.values())
+        is_named = not join.part or is_patient_word(join.part.word)
+        return len(join.rows_of) * len(join.rows), not join.keys, is_named, single
 
     best = max(joins, key=score)
-    hints, equals = inventory.hints, [found for found in joins if score(found) == score(best)]
-    if rivals := [found for found in equals if found.rows_of != best.rows_of]:
-        titles = list(dict.fromkeys(found.title for found in [best, *rivals]))
+    hints, equals = inventory.hints, [join for join in joins if score(join) == score(best)]
+    if rivals := [join for join in equals if join.rows_of != best.rows_of]:
+        titles = list(dict.fromkeys(join.title for join in [best, *rivals]))
         if len(titles) == 1:
-            choices = [hints.with_pattern(found.part.pattern("patient")) for found in [best, *rivals] if found.part]
+            choices = [hints.with_pattern(join.part.pattern("patient")) for join in [best, *rivals] if join.part]
             question = f"its column {best.title!r} fits several parts of the paths. Say which with --pattern."
         else:
             choices = [hints.with_columns("path", *titles), *(hints.with_columns("path", title) for title in titles)]
@@ -103,7 +106,7 @@ class _PathIndex:
             self.by_name[name].append(image)
             if stem := name.rpartition(".")[0]:
                 self.by_name[stem].append(image)
-        self.folders = [path.rpartition("/")[0] for path in self.paths]
+        self.folders = list(map(folder_of, self.paths))
         self.by_folder: dict[str, dict[str, list[int]]] = {}
 
     def find(self, cell: str) -> list[int]:
@@ -136,24 +139,26 @@ def _endings(folder: str) -> list[str]:
 
 
 def _by_name(inventory: Inventory, sheet: LabelSheet, title: str, index: _PathIndex) -> Join:
-    found = Join(title, defaultdict(list))
+    join = Join(title, defaultdict(list))
     for row, cell in enumerate(sheet.columns[title]):
         images = index.find(cell)
         if len(images) > 1:
-            images = _narrowed(images, index, inventory, sheet, row)
+            images = _likeliest_namesakes(images, index, inventory, sheet, row)
         if len(images) == 1:
-            found.rows_of[images[0]].append(row)
+            join.rows_of[images[0]].append(row)
         elif images:
             matches = listing((inventory.rows[image]["path"] for image in images), 3)
-            found.problems.append(
+            join.problems.append(
                 f"{sheet.place(row)}: {cell!r} could be {matches}. Add its folder or extension, or use --exclude."
             )
-            if len(found.problems) == _FEWEST_KEYS:
+            if len(join.problems) == _MOST_PROBLEMS:
                 break
-    return found
+    return join
 
 
-def _narrowed(images: list[int], index: _PathIndex, inventory: Inventory, sheet: LabelSheet, row: int) -> list[int]:
+def _likeliest_namesakes(
+    images: list[int], index: _PathIndex, inventory: Inventory, sheet: LabelSheet, row: int
+) -> list[int]:
     """Of namesakes, those whose folders are named by the row's other cells, or by the sheet's own place and name."""
     clues = {folded(cells[row]) for cells in sheet.columns.values()} | {split_in(sheet.file.stem)}
     if (file := sheet.file.absolute()).is_relative_to(folder := inventory.folder.absolute()):
@@ -194,9 +199,11 @@ def _rows_by_key(sheet: LabelSheet, title: str) -> dict[str, list[int]]:
 
 
 def _by_parts(inventory: Inventory, sheet: LabelSheet, titles: list[str]) -> list[Join]:
+    if not titles:
+        return []
     rows_by_key = {title: _rows_by_key(sheet, title) for title in titles}
     joins = []
-    for values, part in _image_keys(inventory) if titles else ():
+    for values, part in _image_keys(inventory):
         keys = _keyed(values)
         for title, rows in rows_by_key.items():
             if rows_of := {image: rows[key] for image, key in enumerate(keys) if key in rows}:
@@ -204,23 +211,23 @@ def _by_parts(inventory: Inventory, sheet: LabelSheet, titles: list[str]) -> lis
     return joins
 
 
-def narrow(found: Join, inventory: Inventory, sheet: LabelSheet) -> None:
-    """Where a key has several rows, a second column says which is whose: the side, or such as the visit."""
-    if SIDE in sheet.columns and (found.keys or any(len(rows) > 1 for rows in found.rows_of.values())):
+def narrow(join: Join, inventory: Inventory, sheet: LabelSheet) -> None:
+    """Where a key has several rows, a second column says which is whose: the side, or else a visit or the like."""
+    if SIDE in sheet.columns and (join.keys or any(len(rows) > 1 for rows in join.rows_of.values())):
         if any(sides := list(map(side_of, inventory.paths))):
-            found.rows_of = _agreeing(found, sides, sheet.columns[SIDE])
-        elif len(set(sheet.columns[SIDE])) == 1 and len(set(found.keys)) < len(found.keys):
+            join.rows_of = _agreeing(join, sides, sheet.columns[SIDE])
+        elif len(set(sheet.columns[SIDE])) == 1 and len(set(join.keys)) < len(join.keys):
             raise UserError(
                 f"{sheet.file}: it is about the {sheet.columns[SIDE][0]} side only, and the images' names give no "
                 "side. Add a column of image names; or, if it is about both sides, rename it."
             )
-    if found.keys and any(len(rows) > 1 for rows in found.rows_of.values()):
+    if join.keys and any(len(rows) > 1 for rows in join.rows_of.values()):
         for part in parts_of(inventory.paths):
             keys = _keyed(part.values)
             for title in sheet.columns:
-                rows_of = _agreeing(found, keys, _keyed(sheet.columns[title]))
-                if len(rows_of) >= 0.9 * len(found.rows_of) and all(len(rows) == 1 for rows in rows_of.values()):
-                    found.rows_of = rows_of
+                rows_of = _agreeing(join, keys, _keyed(sheet.columns[title]))
+                if len(rows_of) >= 0.9 * len(join.rows_of) and all(len(rows) == 1 for rows in rows_of.values()):
+                    join.rows_of = rows_of
                     return
 
 
@@ -228,6 +235,6 @@ def side_of(path: str) -> str:
     return side_in(name_of(path)) or side_in(path)
 
 
-def _agreeing(found: Join, of_images: Sequence[str], of_rows: Sequence[str]) -> dict[int, list[int]]:
-    kept = {image: [row for row in rows if of_rows[row] == of_images[image]] for image, rows in found.rows_of.items()}
+def _agreeing(join: Join, of_images: Sequence[str], of_rows: Sequence[str]) -> dict[int, list[int]]:
+    kept = {image: [row for row in rows if of_rows[row] == of_images[image]] for image, rows in join.rows_of.items()}
     return {image: rows for image, rows in kept.items() if rows}

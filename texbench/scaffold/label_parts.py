@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from texbench.scaffold.parts import Part, count_of, crossed, name_of, parts_of, unlike
+from texbench.scaffold.parts import Part, count_of, crossed, parts_of, stem_of, without_equivalents
 from texbench.scaffold.patient_parts import evidence_for
 from texbench.scaffold.words import is_diagnosis, is_patient_word, is_technical, side_in, split_in, words_in
 
@@ -24,7 +24,7 @@ def label_candidates(paths: tuple[str, ...]) -> list[Part]:
             return False, False, False, part.count
         return True, _is_technical(part), part.place != "folder", part.count
 
-    return sorted(unlike(list(filter(_could_be_labels, parts_of(paths)))), key=rank)
+    return sorted(without_equivalents(list(filter(_could_be_labels, parts_of(paths)))), key=rank)
 
 
 def clear_labels(candidates: list[Part]) -> Part | None:
@@ -53,8 +53,9 @@ def markers_in(paths: tuple[str, ...]) -> Iterator[tuple[str, str]]:
     >>> list(markers_in(("Im1_X.jpg", "Im2_X.jpg", "Im3_g_X.jpg", "Im4_g_X.jpg")))
     [('g', '[\\W_](?P<label>g)[\\W_]|$')]
     """
-    stems = Counter(re.sub(r"\d+", "0", name_of(path).rpartition(".")[0]) for path in paths)
-    forms, marked = {tuple(re.split(r"[\W_]+", stem)) for stem in stems}, Counter[tuple[str, bool]]()
+    stems = Counter(re.sub(r"\d+", "0", stem_of(path)) for path in paths)
+    forms = {tuple(re.split(r"[\W_]+", stem)) for stem in stems}
+    marked: Counter[tuple[str, bool]] = Counter()
     for stem, count in stems.items():
         fields = tuple(re.split(r"[\W_]+", stem))
         for position, word in enumerate(fields):

@@ -13,7 +13,7 @@ from texbench.errors import UserError, listing, refuse, suggest
 from texbench.scaffold import patterns
 from texbench.scaffold.hints import Hints, Undecided
 from texbench.scaffold.inventory import ROLES, Inventory
-from texbench.scaffold.joins import Join, join, narrow, side_of
+from texbench.scaffold.joins import Join, find_join, narrow, side_of
 from texbench.scaffold.label_parts import clear_labels, label_candidates
 from texbench.scaffold.layouts import SHEET_NAMES, fill_dicom_patients
 from texbench.scaffold.sheet_forms import EITHER_SIDE, SIDE, LabelSheet, read_labels
@@ -40,7 +40,7 @@ class Leads:
 def apply_sheets(inventory: Inventory) -> Leads:
     """Sheets may each list some of the images, or each give some of the roles. They may not disagree."""
     hints, leads = inventory.hints, Leads()
-    sheets = [read_labels(file, hints) for file in hints.sheets] or _own_sheets(inventory)
+    sheets = [read_labels(file, hints) for file in hints.sheets] or _sheets_in_folder(inventory)
     _require_named_columns(inventory, sheets)
     waiting = [sheet for sheet in sheets if not _apply(inventory, sheet, sheets, leads)]
     # A sheet of patients may need the ids that another sheet, or the DICOM headers, give.
@@ -57,14 +57,14 @@ def apply_sheets(inventory: Inventory) -> Leads:
             )
     if waiting:
         inventory.notes.append(f"{listing(sheet.file.name for sheet in waiting)}: not used, as no column names images.")
-    if inventory.sources.get("label", patterns.SOURCE) != patterns.SOURCE:
+    if "label" in inventory.sources and inventory.sources["label"] != patterns.SOURCE:
         files = listing(sheet.file.name for sheet in sheets if sheet not in waiting)
         inventory.leave_out(lambda row: "label" not in row, f"have no row in {files}")
         inventory.leave_out(lambda row: not row["label"], f"have no label, or several, in {files}")
     return leads
 
 
-def _own_sheets(inventory: Inventory) -> list[LabelSheet]:
+def _sheets_in_folder(inventory: Inventory) -> list[LabelSheet]:
     files = [inventory.folder / path for path in inventory.contents.sheets]
     if len(files) > MOST_SHEETS:
         files = [file for file in files if file.suffix.lower() != ".txt"][:MOST_SHEETS]
@@ -113,17 +113,18 @@ def _apply(inventory: Inventory, sheet: LabelSheet, sheets: list[LabelSheet], le
     free = [title for title in sheet.columns if not any(title in titles for titles in roles.values())]
     path = roles["path"][0] if "path" in roles else None
     ids = [title for role in ("frame", "case", "patient") for title in roles.get(role, [])]
-    is_named = path and hints.titles("path")
+    # A column of paths that the user named is the only one to try.
+    fallbacks = ([], []) if path and hints.titles("path") else (ids, free)
     try:
-        found = join(inventory, sheet, path, [], []) if is_named else join(inventory, sheet, path, ids, free)
+        join = find_join(inventory, sheet, path, *fallbacks)
     except UserError:
         if hints.sheets or hints.columns or _is_meant(sheet) or "label" in roles:
             raise
         return False
-    if not found:
+    if not join:
         return False
-    free = [title for title in free if title != found.title]
-    narrow(found, inventory, sheet)
+    free = [title for title in free if title != join.title]
+    narrow(join, inventory, sheet)
     if "label" not in roles and not hints.titles("label"):
         candidates = label_columns(sheet, free)
         if len(candidates) == 1 and _is_plainly_the_label(inventory, sheet, candidates[0]):
@@ -131,20 +132,20 @@ def _apply(inventory: Inventory, sheet: LabelSheet, sheets: list[LabelSheet], le
         else:
             leads.labels += [hints.with_columns("label", *titles) for titles in candidates]
     if "patient" not in roles:
-        repeating = patient_columns(sheet, [*roles.get("case", []), *free], found.rows)
+        repeating = patient_columns(sheet, [*roles.get("case", []), *free], join.rows)
         leads.patients += [hints.with_columns("patient", title) for title in repeating]
-    sheet.refuse_faults([found.title], range(len(sheet.numbers)))
-    sheet.refuse_faults([title for titles in roles.values() for title in titles], sorted(found.rows))
+    sheet.refuse_faults([join.title], range(len(sheet.numbers)))
+    sheet.refuse_faults([title for titles in roles.values() for title in titles], sorted(join.rows))
     try:
-        _fill_roles(inventory, sheet, found, roles, len(sheets) > 1)
+        _fill_roles(inventory, sheet, join, roles, len(sheets) > 1)
     except _Disagreement as error:
-        if found.keys and SIDE not in sheet.columns and {"left", "right"} <= set(map(side_of, inventory.paths)):
+        if join.keys and SIDE not in sheet.columns and {"left", "right"} <= set(map(side_of, inventory.paths)):
             raise UserError(f"{error} If each sheet is about one side, put `left` or `right` in its name.") from None
         choices = [replace(hints, sheets=(sheet.file,)) for sheet in sheets]
         raise Undecided(f"{error} Choose the sheets with --sheet FILE.", choices) from None
-    _carry_columns(inventory, sheet, found, [title for title in sheet.columns if title in free or title == found.title])
-    _record_units(inventory, sheet, found, leads)
-    inventory.notes += _join_notes(inventory, sheet, found)
+    _carry_columns(inventory, sheet, join, [title for title in sheet.columns if title in free or title == join.title])
+    _record_units(inventory, sheet, join, leads)
+    inventory.notes += _join_notes(inventory, sheet, join)
     return True
 
 
@@ -155,16 +156,16 @@ def _is_plainly_the_label(inventory: Inventory, sheet: LabelSheet, titles: list[
     return is_untitled and not has_pattern and not clear_labels(label_candidates(inventory.paths))
 
 
-def _join_notes(inventory: Inventory, sheet: LabelSheet, found: Join) -> Iterator[str]:
-    used = {sheet.numbers[row] for row in found.rows}
-    key_of_row = dict(zip(sheet.numbers, sheet.columns[found.title], strict=True))
+def _join_notes(inventory: Inventory, sheet: LabelSheet, join: Join) -> Iterator[str]:
+    used = {sheet.numbers[row] for row in join.rows}
+    key_of_row = dict(zip(sheet.numbers, sheet.columns[join.title], strict=True))
     if missing := [cell or "(empty)" for number, cell in key_of_row.items() if number not in used]:
         yield f"{len(missing)} rows of {sheet.file.name} have no image here: {listing(missing, 3)}."
-    if found.keys:
-        example = next(iter(found.rows_of))
+    if join.keys:
+        example = next(iter(join.rows_of))
         yield (
-            f"{sheet.file.name} is joined by its column {found.title!r}: {len(found.rows)} rows go to "
-            f"{len(found.rows_of)} images, such as {found.keys[example]} to {inventory.paths[example]}."
+            f"{sheet.file.name} is joined by its column {join.title!r}: {len(join.rows)} rows go to "
+            f"{len(join.rows_of)} images, such as {join.keys[example]} to {inventory.paths[example]}."
         )
 
 
@@ -172,25 +173,29 @@ class _Disagreement(Exception):
     """Two sheets give one image different values."""
 
 
-def _fill_roles(
-    inventory: Inventory, sheet: LabelSheet, found: Join, roles: dict[str, list[str]], is_one_of_several: bool
-) -> None:
+def _role_columns(
+    inventory: Inventory, sheet: LabelSheet, roles: dict[str, list[str]], is_one_of_several: bool
+) -> dict[str, tuple[list[str], str]]:
+    """The cells of each role that the sheet fills, and their source. A --pattern outranks a sheet."""
+    from_pattern = {role for role, source in inventory.sources.items() if source == patterns.SOURCE}
     columns = {}
     for role, titles in roles.items():
-        if role != "path" and inventory.sources.get(role) != patterns.SOURCE:
+        if role != "path" and role not in from_pattern:
             cells = labels_in(sheet, titles) if role == "label" else sheet.columns[titles[0]]
-            columns[role] = (
-                cells,
-                f"column{'s' if titles[1:] else ''} {listing(map(repr, titles))} of {sheet.file.name}",
-            )
-    has_split = (
-        "split" in roles or inventory.hints.ignores("split") or inventory.sources.get("split") == patterns.SOURCE
-    )
+            noun = "columns" if len(titles) > 1 else "column"
+            columns[role] = cells, f"{noun} {listing(map(repr, titles))} of {sheet.file.name}"
+    has_split = "split" in roles or "split" in from_pattern or inventory.hints.ignores("split")
     if is_one_of_several and "label" in columns and not has_split and (split := split_in(sheet.file.stem)):
         columns["split"] = [split] * len(sheet.numbers), SHEET_NAMES
-    for role, (cells, source) in columns.items():
+    return columns
+
+
+def _fill_roles(
+    inventory: Inventory, sheet: LabelSheet, join: Join, roles: dict[str, list[str]], is_one_of_several: bool
+) -> None:
+    for role, (cells, source) in _role_columns(inventory, sheet, roles, is_one_of_several).items():
         key = label_key if role == "label" else id_key
-        for image, rows in found.rows_of.items():
+        for image, rows in join.rows_of.items():
             row, values = inventory.rows[image], list(dict.fromkeys(cells[index] for index in rows if cells[index]))
             if role == "mask":
                 values = [MASK_SEPARATOR.join(path for cell in values for path in _mask_paths(cell, sheet, inventory))]
@@ -213,26 +218,26 @@ def _fill_roles(
             row.setdefault(role, "")
 
 
-def _carry_columns(inventory: Inventory, sheet: LabelSheet, found: Join, titles: list[str]) -> None:
+def _carry_columns(inventory: Inventory, sheet: LabelSheet, join: Join, titles: list[str]) -> None:
     """The other columns come along, for `where`."""
     for title in titles:
-        if folded(title) not in ROLES and (title != found.title or found.keys):
+        if folded(title) not in ROLES and (title != join.title or join.keys):
             cells, name = sheet.columns[title], f"column {title}" if title.isdigit() else title
-            for image, rows in found.rows_of.items():
+            for image, rows in join.rows_of.items():
                 if all(cells[row] == cells[rows[0]] for row in rows[1:]):
                     inventory.rows[image].setdefault(name, cells[rows[0]])
 
 
-def _record_units(inventory: Inventory, sheet: LabelSheet, found: Join, leads: Leads) -> None:
+def _record_units(inventory: Inventory, sheet: LabelSheet, join: Join, leads: Leads) -> None:
     """Images that share a row are of one patient, whatever else is known."""
     is_wide = len(set(sheet.numbers)) < len(sheet.numbers)
-    ids = next((title for title in sheet.columns if is_id_title(title) and title != found.title), None)
-    for image, (row, *further) in found.rows_of.items():
+    id_title = next((title for title in sheet.columns if is_id_title(title) and title != join.title), None)
+    for image, (row, *further) in join.rows_of.items():
         path = inventory.rows[image]["path"]
-        if found.keys:
-            leads.units[path], leads.unit_source = sheet.columns[found.title][row], f"column {found.title!r}"
-        elif is_wide and ids:
-            leads.units[path], leads.unit_source = sheet.columns[ids][row], f"column {ids!r}"
+        if join.keys:
+            leads.units[path], leads.unit_source = sheet.columns[join.title][row], f"column {join.title!r}"
+        elif is_wide and id_title:
+            leads.units[path], leads.unit_source = sheet.columns[id_title][row], f"column {id_title!r}"
         elif is_wide:
             leads.units[path], leads.unit_source = f"{sheet.file.stem} row {sheet.numbers[row]}", "the sheet's rows"
         if SIDE in sheet.columns and not further:
@@ -244,7 +249,7 @@ def fill_cases(inventory: Inventory, leads: Leads) -> None:
     labels = defaultdict(set)
     for row in inventory.rows:
         labels[row["patient"]].add(label_key(row["label"]))
-    if not inventory.lacks("case") or all(len(found) == 1 for found in labels.values()):
+    if not inventory.lacks("case") or all(len(of_patient) == 1 for of_patient in labels.values()):
         return
     if all(leads.sides.get(path) for path in inventory.paths):
         inventory.fill("case", [f"{row['patient']} {leads.sides[row['path']]}" for row in inventory.rows], "the side")

@@ -16,7 +16,7 @@ from texbench.scaffold.companions import folders_beside_images
 from texbench.scaffold.hints import Hints, Undecided
 from texbench.scaffold.inventory import Inventory
 from texbench.scaffold.label_parts import MOST_USUAL_CLASSES, clear_labels, diagnoses_in, label_candidates, markers_in
-from texbench.scaffold.parts import Part, count_of, groups_of, lies_within, spread
+from texbench.scaffold.parts import Part, count_of, folder_of, groups_of, lies_within, sampled
 from texbench.scaffold.patient_parts import MOST_GROUPS, Evidence, clear_patients, patient_candidates
 from texbench.scaffold.words import SPLITS, VALIDATION, split_in
 from texbench.text import folded
@@ -31,7 +31,7 @@ def fill_splits(inventory: Inventory) -> None:
     if inventory.sources.get("split") == SHEET_NAMES and ("" in splits or len(splits) < 2):
         inventory.forget("split")
     if inventory.lacks("split"):
-        folders = [path.rpartition("/")[0] for path in inventory.paths]
+        folders = [folder_of(path) for path in inventory.paths]
         split_of = _folder_splits(set(folders))
         if len(set(split_of.values())) > 1:
             inventory.fill("split", [split_of[folder] for folder in folders], "folder names")
@@ -53,13 +53,13 @@ def _folder_splits(folders: set[str]) -> dict[str, str]:
     return loose if all(loose.values()) else exact
 
 
-def fill_labels(inventory: Inventory, columns: list[Hints], has_named_sheet: bool) -> None:
-    """`columns` are the choices that sheets offer. Beside those of a sheet that the user named, only diagnoses do."""
+def fill_labels(inventory: Inventory, columns: list[Hints]) -> None:
+    """`columns` are the choices that sheets offer. If the user named the sheet, only diagnoses outrank them."""
     hints, strays = inventory.hints, _strays(inventory)
     inventory.leave_out(lambda row: row["path"] in strays, "lie above the folders of the others")
     candidates = label_candidates(inventory.paths)
     best, beside = clear_labels(candidates), folders_beside_images(inventory)
-    if best and not beside and (diagnoses_in(best) or not (columns and has_named_sheet)):
+    if best and not beside and (diagnoses_in(best) or not (columns and hints.sheets)):
         inventory.fill("label", best.values, best.source)
         return
     choices = list(columns)
@@ -83,11 +83,11 @@ def fill_labels(inventory: Inventory, columns: list[Hints], has_named_sheet: boo
 
 def _strays(inventory: Inventory) -> list[str]:
     """A few pictures, such as a logo or an overview, that lie above all class folders."""
-    folders = Counter(path.rpartition("/")[0] for path in inventory.paths)
+    folders = Counter(folder_of(path) for path in inventory.paths)
     top = min(folders, key=len)
     is_above = all(PurePosixPath(folder).is_relative_to(top) for folder in folders)
     if is_above and len(folders) > 2 and folders[top] <= min(_MOST_STRAYS, len(inventory.rows) / 10):
-        return [path for path in inventory.paths if path.rpartition("/")[0] == top]
+        return [path for path in inventory.paths if folder_of(path) == top]
     return []
 
 
@@ -146,7 +146,7 @@ def fill_patients(inventory: Inventory, columns: list[Hints]) -> None:
 def fill_dicom_patients(inventory: Inventory) -> bool:
     """Whether the headers tell patients apart. Anonymisers often give everyone one id."""
     paths = inventory.paths
-    if not any(holds_dicom(inventory.folder / path) for path in spread(paths, _FILES_SNIFFED)):
+    if not any(holds_dicom(inventory.folder / path) for path in sampled(paths, _FILES_SNIFFED)):
         return False
     ids = [""] * len(paths)
     for index, path in enumerate(paths):

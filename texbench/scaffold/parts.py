@@ -44,23 +44,23 @@ class Part:
 
     @cached_property
     def count(self) -> int:
-        return int(self.groups.max()) + 1
+        return count_of(self.groups)
 
     @cached_property
     def word(self) -> str:
         """The usual word before its last number, such as `row` in `a_Row_12`."""
 
         def word_before(match: re.Match[str]) -> str:
-            text = match.string[: match.end("part")].rpartition("/")[2]
-            found = re.search(r"(?<![^\W_])([^\W\d_]+)[ _#-]?\d+[^\W\d_]*$|([^\W\d_]+)\d+$", text)
-            return words_in(found[1] or found[2])[-1] if found else ""
+            text = name_of(match.string[: match.end("part")])
+            numbered = re.search(r"(?<![^\W_])([^\W\d_]+)[ _#-]?\d+[^\W\d_]*$|([^\W\d_]+)\d+$", text)
+            return words_in(numbered[1] or numbered[2])[-1] if numbered else ""
 
-        return Counter(map(word_before, self._matches(spread(self.paths)))).most_common(1)[0][0]
+        return Counter(map(word_before, self._matches(sampled(self.paths)))).most_common(1)[0][0]
 
     @cached_property
     def precedes_side(self) -> bool:
         """As the number does in `12_left`."""
-        following = [words_in(match.string[match.end("part") :])[:1] for match in self._matches(spread(self.paths))]
+        following = [words_in(match.string[match.end("part") :])[:1] for match in self._matches(sampled(self.paths))]
         return {side_in("".join(words)) for words in following} == {"left", "right"}
 
     @cached_property
@@ -68,7 +68,7 @@ class Part:
         """Whether it is a piece of a random name such as `00a8624548a9`, and so repeats by chance."""
         cuts = [
             any(run.start() < match.end("part") < run.end() for run in _HASH.finditer(match.string))
-            for match in self._matches(spread(self.paths))
+            for match in self._matches(sampled(self.paths))
         ]
         return 2 * sum(cuts) > len(cuts)
 
@@ -85,6 +85,14 @@ class Part:
 
 def name_of(path: str) -> str:
     return path.rpartition("/")[2]
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def stem_of(path: str) -> str:
+    return name_of(path).rpartition(".")[0]
 
 
 def groups_of(values: Sequence[str]) -> Array:
@@ -114,7 +122,8 @@ def lies_within(fine: Array, coarse: Array) -> bool:
 @lru_cache(maxsize=1)
 def parts_of(paths: tuple[str, ...]) -> list[Part]:
     """Those that every path has and that vary, plainest first. A few paths screen them, as there are many."""
-    screened, seen, parts = spread(paths), set(), []
+    screened, seen, parts = sampled(paths), set(), []
+    # With "_" for every file's name, each folder is searched only once.
     columns = {"name": list(map(name_of, paths)), "folder": [path[: path.rfind("/") + 1] + "_" for path in paths]}
     distinct = {kind: list(dict.fromkeys(texts)) for kind, texts in columns.items()}
     for expression, place in _expressions(max(path.count("/") for path in screened)):
@@ -123,16 +132,16 @@ def parts_of(paths: tuple[str, ...]) -> list[Part]:
         if glimpse is None or (kind, *glimpse) in seen:
             continue
         is_constant = len(set(glimpse)) == 1
-        if (is_constant and place == "name") or (found := _values(search, distinct[kind])) is None:
+        if (is_constant and place == "name") or (values := _values(search, distinct[kind])) is None:
             continue
-        value_of = dict(zip(distinct[kind], found, strict=True))
-        if len(set(found)) > 1 and (place == "name" or _is_one_level(value_of)):
+        value_of = dict(zip(distinct[kind], values, strict=True))
+        if len(set(values)) > 1 and (place == "name" or _is_one_level(value_of)):
             seen.add((kind, *glimpse))
             parts.append(Part(expression, place, paths, list(map(value_of.__getitem__, columns[kind]))))
     return parts
 
 
-def unlike(parts: Sequence[Part]) -> list[Part]:
+def without_equivalents(parts: Sequence[Part]) -> list[Part]:
     """The first of those that group the images alike."""
     first: dict[bytes, Part] = {}
     for part in parts:
@@ -140,7 +149,7 @@ def unlike(parts: Sequence[Part]) -> list[Part]:
     return list(first.values())
 
 
-def spread(paths: Sequence[str], most: int = _SCREENED) -> Sequence[str]:
+def sampled(paths: Sequence[str], most: int = _SCREENED) -> Sequence[str]:
     """At random, as even steps could fall in with the order of the names."""
     return paths if len(paths) <= most else random.Random(0).sample(paths, most)
 
@@ -158,10 +167,10 @@ def _values(search: Callable[[str], re.Match[str] | None], texts: Sequence[str])
 
 def _is_one_level(value_of: dict[str, str]) -> bool:
     """Where images lie at several depths, counting folders from the wrong end gives a mixture of unlike names."""
-    shapes: dict[int, set[tuple[bool, int]]] = {}
+    shapes: dict[int, set[tuple[bool, ...]]] = {}
     for path, value in value_of.items():
         digits = sum(map(str.isdigit, value))
-        shapes.setdefault(path.count("/"), set()).add((digits == len(value), (digits > 0) + (digits > 2)))
+        shapes.setdefault(path.count("/"), set()).add((digits == len(value), digits > 0, digits > 2))
     usual = max(shapes.values(), key=len)
     return all(usual & others for others in shapes.values())
 

@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 
 from texbench.arrays import Array
-from texbench.scaffold.parts import Part, count_of, crossed, groups_of, lies_within, parts_of, unlike
+from texbench.scaffold.parts import Part, count_of, crossed, groups_of, lies_within, parts_of, without_equivalents
 from texbench.scaffold.words import is_diagnosis, is_patient_word, is_technical, side_in, split_in
 
 #: Fewer groups that each hold several classes are more likely sides, views or grades than patients.
@@ -35,19 +35,19 @@ def patient_candidates(paths: tuple[str, ...], labels: Sequence[str], splits: Se
     """Best first. Of equals, the one with fewer groups: joining two people is the safe mistake."""
     classes = groups_of(labels)
     strata = crossed(classes, groups_of(splits))
-    found = {part: evidence for part in parts_of(paths) if (evidence := evidence_for(part, classes, strata))}
-    found = {part: found[part] for part in found if not any(_is_lump_of(part, finer) for finer in found)}
-    doubtful = [part for part in found if found[part] == Evidence.SOME]
-    for part in found:
-        if found[part] == Evidence.COUNTS and any(_splits_a_few_of(part, coarser) for coarser in doubtful):
-            found[part] = Evidence.SOME
+    evidence = {part: strength for part in parts_of(paths) if (strength := evidence_for(part, classes, strata))}
+    evidence = {part: evidence[part] for part in evidence if not any(_is_lump_of(part, finer) for finer in evidence)}
+    doubtful = [part for part in evidence if evidence[part] == Evidence.SOME]
+    for part in evidence:
+        if evidence[part] == Evidence.COUNTS and any(_splits_a_few_of(part, coarser) for coarser in doubtful):
+            evidence[part] = Evidence.SOME
 
     def rank(part: Part) -> tuple[int, int]:
         # Among doubtful parts, a huge group is more likely a counter's 1 than a patient.
         largest = int(np.bincount(part.groups).max())
-        return -found[part], part.count * largest if found[part] == Evidence.SOME else part.count
+        return -evidence[part], part.count * largest if evidence[part] == Evidence.SOME else part.count
 
-    return {part: found[part] for part in unlike(sorted(found, key=rank))}
+    return {part: evidence[part] for part in without_equivalents(sorted(evidence, key=rank))}
 
 
 def clear_patients(candidates: dict[Part, Evidence]) -> Part | None:
@@ -55,19 +55,15 @@ def clear_patients(candidates: dict[Part, Evidence]) -> Part | None:
     if not candidates:
         return None
     best, *others = candidates
-    rivals = [part for part in others if candidates[part] >= min(candidates[best], Evidence.COUNTS)]
-    if candidates[best] == Evidence.NAMED:
-        rivals = [part for part in rivals if candidates[part] == Evidence.NAMED]
-    elif candidates[best] == Evidence.FOLDER:
+    if candidates[best] <= Evidence.SOME:
+        return None
+    if candidates[best] == Evidence.FOLDER:
         rivals = others
-    is_fine_enough = best.count >= FEWEST_MIXED_PATIENTS or not rivals
-    if (
-        candidates[best] > Evidence.SOME
-        and is_fine_enough
-        and all(lies_within(part.groups, best.groups) for part in rivals)
-    ):
-        return best
-    return None
+    else:
+        rivals = [part for part in others if candidates[part] == candidates[best]]
+    if rivals and best.count < FEWEST_MIXED_PATIENTS:
+        return None
+    return best if all(lies_within(part.groups, best.groups) for part in rivals) else None
 
 
 def evidence_for(part: Part, classes: Array, strata: Array) -> Evidence:

@@ -24,7 +24,7 @@ def apply_pattern(inventory: Inventory, pattern: str) -> None:
         matches = list(map(expression.search, paths))
     columns = {role: [match and match[role] for match in matches] for role in expression.groupindex}
     # A label group that some names skip is a marker, and its absence is the other class.
-    if len(markers := set(filter(None, columns.get("label", ())))) > 0:
+    if markers := set(filter(None, columns.get("label", ()))):
         absent = f"no {min(markers)}" if len(markers) == 1 else "no marker"
         columns["label"] = [match and (match["label"] or absent) for match in matches]
     refuse(
@@ -33,8 +33,8 @@ def apply_pattern(inventory: Inventory, pattern: str) -> None:
         for path, *values in zip(paths, *columns.values(), strict=True)
         if not all(values)
     )
-    for role, found in columns.items():
-        inventory.fill(role, [value or "" for value in found], SOURCE)
+    for role, values in columns.items():
+        inventory.fill(role, [value or "" for value in values], SOURCE)
 
 
 def without_role(patterns: tuple[str, ...], role: str) -> tuple[str, ...]:

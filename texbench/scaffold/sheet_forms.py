@@ -1,7 +1,7 @@
 """Label sheets in their many forms, each brought to one: a header, and a row for each thing that it labels."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice, product
@@ -78,6 +78,7 @@ def _as_saved(file: Path, hints: Hints) -> LabelSheet:
     first = next((cells for cells in top if len(cells) > 1), None) or next(filter(None, top), titles)
     saved = read_sheet(file, titles if has_titles else first, "label sheet", "Add a row for each image.")
     rows = [[unguarded(cell.strip()) for cell in row] for row in (saved.header, *saved.rows)]
+    # One column with as many words in every row is a table with spaces for delimiters.
     if len(saved.header) == 1 and len({len(row[0].split()) for row in rows}) == 1:
         rows = [row[0].split() for row in rows]
     has_header, numbers = has_titles or not _starts_with_data(rows), list(saved.numbers)
@@ -87,13 +88,18 @@ def _as_saved(file: Path, hints: Hints) -> LabelSheet:
         header, numbers = [""] * len(rows[0]), [numbers[0] - 1, *numbers]
     if not rows:
         raise UserError(f"{file}: it has no row under its header. Add one for each image.")
+    return LabelSheet(file, _titled_columns(file, header, rows, titles), numbers, {}, has_header)
+
+
+def _titled_columns(file: Path, header: list[str], rows: list[list[str]], known: list[str]) -> dict[str, list[str]]:
+    """A column with no title, or with a repeated one that is not `known`, goes by its number."""
     columns: dict[str, list[str]] = {}
     for position, (title, cells) in enumerate(zip(header, zip(*rows, strict=True), strict=True), 1):
-        if title and folded(title) in map(folded, columns) and folded(title) in map(folded, titles):
+        if title and folded(title) in map(folded, columns) and folded(title) in map(folded, known):
             raise UserError(f"{file}: two columns are called {title!r}. Rename all but one.")
         if title or any(cells):
             columns[title if title and title not in columns else str(position)] = list(cells)
-    return LabelSheet(file, columns, numbers, {}, has_header)
+    return columns
 
 
 def _starts_with_data(rows: list[list[str]]) -> bool:
@@ -160,7 +166,10 @@ def ticked_labels(sheet: LabelSheet, titles: Sequence[str]) -> list[str]:
     labels, neither = [], f"no {titles[0]}" if len(titles) == 1 else "none of these"
     for cells in zip(*(sheet.columns[title] for title in titles), strict=True):
         ticked = [title for title, cell in zip(titles, cells, strict=True) if label_key(cell) in _TICKS]
-        labels.append(neither if not ticked else ticked[0] if len(ticked) == 1 else "")
+        if len(ticked) == 1:
+            labels.append(ticked[0])
+        else:
+            labels.append("" if ticked else neither)
     return labels
 
 
@@ -168,10 +177,15 @@ def one_hot_groups(sheet: LabelSheet) -> list[list[str]]:
     """Neighbouring columns of ticks, of which nearly no row has two."""
     groups: list[list[str]] = []
     for are_ticks, titles in groupby(sheet.columns, lambda title: is_ticked(sheet.columns[title])):
-        if are_ticks:
-            groups.append([])
-            for title in titles:
-                if groups[-1] and Counter(ticked_labels(sheet, [*groups[-1], title]))[""] > 0.02 * len(sheet.numbers):
-                    groups.append([])
-                groups[-1].append(title)
+        if not are_ticks:
+            continue
+        groups.append([])
+        for title in titles:
+            if groups[-1] and _rows_ticked_twice(sheet, [*groups[-1], title]) > 0.02 * len(sheet.numbers):
+                groups.append([])
+            groups[-1].append(title)
     return [group for group in groups if len(group) > 1]
+
+
+def _rows_ticked_twice(sheet: LabelSheet, titles: Sequence[str]) -> int:
+    return ticked_labels(sheet, titles).count("")

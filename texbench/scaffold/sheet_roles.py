@@ -21,26 +21,29 @@ def titles_by_role(sheet: LabelSheet, hints: Hints) -> dict[str, list[str]]:
     named = {role: list(dict.fromkeys(filter(None, map(sheet.title, hints.titles(role))))) for role in ROLES}
     free = [title for title in sheet.columns if not any(title in titles for titles in named.values())]
     roles = {}
-    for role in (role for role in ROLES if not hints.ignores(role)):
+    for role in ROLES:
+        if hints.ignores(role):
+            continue
         if len(named[role]) > 1 and role != "label":
             raise UserError(f"--column {role}: {listing(named[role])} are given, and only one can be used. Keep one.")
-        if titles := named[role] if hints.titles(role) else _usual_titles(sheet, role, free, hints):
+        titles = named[role] if hints.titles(role) else _guessed_titles(sheet, role, free, hints)
+        if titles:
             roles[role] = titles
     return roles
 
 
-def _usual_titles(sheet: LabelSheet, role: str, free: list[str], hints: Hints) -> list[str]:
+def _guessed_titles(sheet: LabelSheet, role: str, free: list[str], hints: Hints) -> list[str]:
     usual = USUAL_TITLES[role]
-    found = [title for title in free if folded(title) in usual and any(sheet.columns[title])]
-    if role == "split" and not found:
-        found = [title for title in free if set(map(folded, set(sheet.columns[title]))) <= set(SPLITS)][:1]
-    found = [title for title in found if folded(title) == usual[0]] or found
-    if len(found) > 1:
+    titles = [title for title in free if folded(title) in usual and any(sheet.columns[title])]
+    if role == "split" and not titles:
+        titles = [title for title in free if set(map(folded, set(sheet.columns[title]))) <= set(SPLITS)][:1]
+    titles = [title for title in titles if folded(title) == usual[0]] or titles
+    if len(titles) > 1:
         raise Undecided(
-            f"{sheet.file}: {listing(map(repr, found))} could each be the {role}. Use --column {role}=NAME.",
-            [hints.with_columns(role, title) for title in found],
+            f"{sheet.file}: {listing(map(repr, titles))} could each be the {role}. Use --column {role}=NAME.",
+            [hints.with_columns(role, title) for title in titles],
         )
-    return found
+    return titles
 
 
 def labels_in(sheet: LabelSheet, titles: list[str]) -> list[str]:
@@ -57,6 +60,7 @@ def labels_in(sheet: LabelSheet, titles: list[str]) -> list[str]:
 
 
 def _is_binary(cells: list[str]) -> bool:
+    """As `is_ticked`, but a column of nothing but crosses counts too."""
     return is_ticked([*cells, "1"])
 
 

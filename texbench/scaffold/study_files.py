@@ -46,9 +46,8 @@ def write_example(name: str, out: Path) -> Scaffold:
     if (name := name.removesuffix(".yaml")) not in names:
         raise UserError(f"--example {name}: there is no such example. {suggest(name, names)}")
     config, expected = out / f"{name}.yaml", out / f"{name}_expected.csv"
-    text = (
-        (CONFIGS / config.name).read_bytes().replace(f"../results/expected/{name}.csv".encode(), expected.name.encode())
-    )
+    text = (CONFIGS / config.name).read_bytes()
+    text = text.replace(f"../results/expected/{name}.csv".encode(), expected.name.encode())
     return Scaffold(config, _write_new({config: text, expected: (EXPECTED / f"{name}.csv").read_bytes()}))
 
 
@@ -64,9 +63,8 @@ def write_study(folder: Path, out: Path, hints: Hints) -> Scaffold:
     _settle_split(inventory, draft)
     for setting in settings_for(inventory):
         line = f"{setting.key}: {setting.value}"
-        (draft.dataset if setting.key in Dataset.model_fields else draft.top_level).append(
-            f"{line}  # {setting.reason}"
-        )
+        section = draft.dataset if setting.key in Dataset.model_fields else draft.top_level
+        section.append(f"{line}  # {setting.reason}")
         draft.notes.append(f"The config has `{line}`: {setting.reason}.")
     table = csv_bytes(_manifest_rows(inventory, _relative(folder, out)))
     written = _write_new({manifest: table, config: draft.text().encode(errors="backslashreplace")})
@@ -92,7 +90,7 @@ class _Draft:
 
 def _manifest_rows(inventory: Inventory, start: str) -> Iterator[list[str]]:
     prefix = "" if start == "." else f"{start.rstrip('/')}/"
-    roles = [role for role in ROLES if role in ROLES[:3] or role in inventory.sources]
+    roles = [role for role in ROLES if role in ("path", "label", "patient") or role in inventory.sources]
     columns = list(dict.fromkeys([*roles, *(title for row in inventory.rows for title in row)]))
     yield columns
     for row in inventory.rows:
@@ -106,13 +104,13 @@ def _manifest_rows(inventory: Inventory, start: str) -> Iterator[list[str]]:
 def _settle_positive(inventory: Inventory, draft: _Draft) -> None:
     classes, wanted = inventory.classes, inventory.hints.positive
     if wanted is None:
-        found = [name for name in classes if len(classes) == 2 and not HEALTHY.fullmatch(label_key(name))]
-    elif not (found := [name for name in classes if label_key(name) == label_key(wanted)]):
+        positives = [name for name in classes if len(classes) == 2 and not HEALTHY.fullmatch(label_key(name))]
+    elif not (positives := [name for name in classes if label_key(name) == label_key(wanted)]):
         raise UserError(f"--positive {wanted}: no image has this label. {suggest(wanted, classes)}")
     meaning = "the class that sensitivity refers to"
-    if len(found) == 1:
-        draft.dataset.append(f"positive: {_quoted(found[0])}  # {meaning}")
-        draft.notes.append(f"positive class: {found[0]}")
+    if len(positives) == 1:
+        draft.dataset.append(f"positive: {_quoted(positives[0])}  # {meaning}")
+        draft.notes.append(f"positive class: {positives[0]}")
     elif len(classes) == 2:
         draft.dataset.append(f"# positive: {_quoted(classes[0])}  # or {_quoted(classes[1])}: {meaning}")
         draft.missing.append(
