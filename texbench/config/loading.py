@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from texbench.config.model import Config
-from texbench.config.yaml_tree import YamlTree
+from texbench.config.yaml_tree import Location, YamlTree
 from texbench.errors import UserError
 from texbench.options import is_off
 from texbench.stats.options import NO_STATISTICS
@@ -67,22 +67,28 @@ def _override(fields: dict[str, Any], overrides: Overrides) -> list[str]:
 
 
 def _assign(fields: dict[str, Any], key: str, value: Any) -> None:
-    section: Any = fields
     *parents, last = parts = key.split(".")
-    if parents and parts[0] in _LISTS and parts[1].isdigit() and not isinstance(fields.get(parts[0]), list):
-        if not (only := fields.get(parts[0]) or _LISTS[parts[0]]):
-            raise UserError(f"--set {key}: the config lists no {parts[0]}. Set the whole list instead.")
-        fields[parts[0]] = [only]
+    top = parts[0]
+    # `operators.0.name` also reaches a list that was written as its one item, or left out.
+    if parents and top in _LISTS and parts[1].isdigit() and not isinstance(fields.get(top), list):
+        if not (only := fields.get(top) or _LISTS[top]):
+            raise UserError(f"--set {key}: the config lists no {top}. Set the whole list instead.")
+        fields[top] = [only]
+    section: Any = fields
     for part in parents:
         slot = _slot(section, part, key)
         child = section[slot] if isinstance(section, list) else section.get(slot)
         if not isinstance(child, dict | list):
-            # A bare name stands for its type.
-            # A section that is switched off stays so, apart from the key that is set.
-            off = _OFF.get(part, {}) if child else {}
-            section[slot] = child = dict(off) if is_off(child) else {"type": child}
-        section = child
+            section[slot] = _as_section(part, child)
+        section = section[slot]
     section[_slot(section, last, key)] = value
+
+
+def _as_section(name: str, value: Any) -> dict[str, Any]:
+    """A bare name stands for its type. A section that is switched off stays so, apart from the key that is set."""
+    if value is None:
+        return {}
+    return dict(_OFF.get(name, {})) if is_off(value) else {"type": value}
 
 
 def _slot(section: Any, part: str, key: str) -> Any:
@@ -93,13 +99,15 @@ def _slot(section: Any, part: str, key: str) -> Any:
     return int(part)
 
 
+def _lies_under(location: Location, key: str) -> bool:
+    """List positions are ignored, since a list may be written as its one item."""
+    names = [part for part in key.split(".") if not part.isdigit()]
+    return [part for part in location if isinstance(part, str)][: len(names)] == names
+
+
 def _explained(problem: ErrorDetails, tree: YamlTree, changed: Sequence[str]) -> str:
     key = ".".join(map(str, problem["loc"]))
-    named = [part for part in problem["loc"] if isinstance(part, str)]
-    if any(
-        named[: len(parts)] == parts
-        for parts in ([p for p in setting.split(".") if not p.isdigit()] for setting in changed)
-    ):
+    if any(_lies_under(problem["loc"], setting) for setting in changed):
         place = "--set"
     else:
         place = f"{tree.source}, line {line}" if (line := tree.line_of(problem["loc"])) else tree.source

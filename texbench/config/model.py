@@ -37,6 +37,10 @@ class Expect(Options):
     tolerance: float = Field(0, ge=0, le=100, description="In percentage points.")
 
 
+def _as_expect(value: Any) -> Any:
+    return {"file": value} if isinstance(value, str) else value
+
+
 class Report(Options):
     anonymous: bool = Field(False, description="Leave images, file names and patient ids out of the page.")
 
@@ -57,7 +61,7 @@ class Config(Options):
         (), description="Adds that paper's tables and published rows."
     )
     report: Report = Field(default_factory=Report)
-    expect: Annotated[Expect | None, BeforeValidator(lambda value: _as_expect(value))] = None
+    expect: Annotated[Expect | None, BeforeValidator(_as_expect)] = None
 
     @field_validator("operators")
     @classmethod
@@ -129,10 +133,6 @@ class Config(Options):
 
     def selection_for(self, classifier: Classifier) -> Selection:
         return self.selection or (Sfs() if classifier.selects_by_default else Selection())
-
-
-def _as_expect(value: Any) -> Any:
-    return {"file": value} if isinstance(value, str) else value
 
 
 def _refuse_repeats(names: Iterable[str], message: str) -> None:

@@ -40,7 +40,8 @@ class YamlTree:
         """The line of a key, or of the nearest section that holds it."""
         known: Location = ()
         for part in location:
-            known = (*known, part) if (*known, part) in self.lines else known
+            if (*known, part) in self.lines:
+                known = (*known, part)
         return self.lines.get(known)
 
     def _plain(self, node: yaml.Node, location: Location) -> Any:

@@ -69,10 +69,11 @@ def near_copies(thumbnails: Sequence[bytes], workers: Workers, owners: Array | N
     """Enough pairs of copies to connect each group of them, in order. Images of one owner are not compared."""
     if len(thumbnails) < 2:
         return []
-    groups = np.arange(len(thumbnails))
-    search = _Search(thumbnails, groups.copy() if owners is None else owners)
+    images = np.arange(len(thumbnails))
+    search = _Search(thumbnails, images if owners is None else owners)
     similarities: dict[tuple[int, int], float] = {}
-    pending = groups.copy()
+    # Each image starts in a group of its own, which bears the number of one of its members.
+    groups, pending = images.copy(), images
     while len(pending):
         blocks = [pending[start : start + BLOCK] for start in range(0, len(pending), BLOCK)]
         joined = []
@@ -240,6 +241,7 @@ def _aligned(moving: Array, fixed: Array, window: _Window, progress: Sequence[fl
     side = len(fixed)
     place = (np.arange(side, dtype=np.float32) - (side - 1) / 2) / side
     across, down = (cv2.Sobel(fixed, -1, *axis, ksize=1, scale=side / 2) for axis in ((1, 0), (0, 1)))
+    # What is seen is fitted as a gain times `fixed`, plus its change with the width, the height and the two shifts.
     terms = np.array([fixed, across * place, down * place[:, None], across, down]).reshape(5, -1)
     inverse = cv2.invert(terms @ terms.T, flags=cv2.DECOMP_CHOLESKY)[1]
     for least in progress:
@@ -257,7 +259,8 @@ def _aligned(moving: Array, fixed: Array, window: _Window, progress: Sequence[fl
 def _is_lossless_copy(one: Array, other: Array) -> bool:
     """Detail that is too faint to align still tells, where it agrees level for level."""
     difference = one - other
-    return bool(np.mean(difference == difference[SIDE // 2, SIDE // 2]) > 0.99 and _middle(_uneven(other)).mean() > 0.5)
+    is_one_offset = np.mean(difference == difference[SIDE // 2, SIDE // 2]) > 0.99
+    return bool(is_one_offset and _middle(_uneven(other)).mean() > 0.5)
 
 
 def _agreement(moving: Array, fixed: Array, window: _Window) -> float:

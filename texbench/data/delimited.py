@@ -16,6 +16,7 @@ class Unreadable(list[str]):
 
 
 def text_rows(text: str, delimiter: str) -> Iterator[Row]:
+    # io.StringIO would copy the text, at four bytes a character, for each delimiter that is tried.
     lines = (line.group() for line in re.finditer(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text))
     # Spaces stay, for the warning about patient ids, unless they might hide an opening quotation mark.
     reader, number = csv.reader(lines, delimiter=delimiter, skipinitialspace=' "' in text), 1

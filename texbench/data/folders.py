@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
-from texbench.data.mask_names import mask_word, masks_among
+from texbench.data.mask_names import masks_among
 from texbench.data.sheets import SHEETS
 from texbench.errors import listing
 from texbench.images.files import SUFFIXES, is_dicom
@@ -46,7 +46,7 @@ class FolderContents:
 
 def contents_of(folder: Path) -> FolderContents:
     contents, pictures = FolderContents(folder), []
-    for path in sorted(_paths_under(folder, contents.closed_folders), key=lambda path: path.replace("/", "\0")):
+    for path in sorted(_paths_under(folder, contents.closed_folders), key=lambda path: path.split("/")):
         if path.lower().endswith(SUFFIXES):
             pictures.append(path)
         elif path.lower().endswith(SHEETS):
@@ -65,11 +65,6 @@ def images_under(folder: Path) -> list[Path]:
     """Masks included."""
     contents = contents_of(folder)
     return sorted(folder / path for path in contents.images + contents.masks)
-
-
-def is_mask(path: PurePath) -> bool:
-    """By its path below the user's folder alone. `contents_of` also looks for its image."""
-    return bool(mask_word(path.as_posix()))
 
 
 def holds_dicom(file: Path) -> bool:

@@ -123,20 +123,23 @@ def _without_exact_copies(
     kept, joined = dict(enumerate(rows)), []
     for indices in _with_equal_pixels(rows, images):
         first = rows[indices[0]]
+        # The same pixels under another mask are another image.
         by_mask = {images[indices[0]].content: first}
         for index in indices[1:]:
             row = rows[index]
             original = by_mask.setdefault(images[index].content, row)
-            if (row.test, row.manifest) != (first.test, first.manifest):
-                findings.problems.append(f"{_same(row, first)}, but {_sides(row, first)}. Remove one of the rows.")
+            if not _in_one_set(row, first):
+                findings.problems.append(
+                    f"{_same_pixels(row, first)}, but {_sides(row, first)}. Remove one of the rows."
+                )
                 continue
             if label_key(row.label) != label_key(original.label):
                 findings.problems.append(
-                    f"{_same(row, original)}, but one is labelled {row.label!r} and one {original.label!r}. "
+                    f"{_same_pixels(row, original)}, but one is labelled {row.label!r} and one {original.label!r}. "
                     "Correct the label, or remove both rows."
                 )
             elif original is not row:
-                findings.warnings.append(f"{_same(row, original)}, so it counts once.")
+                findings.warnings.append(f"{_same_pixels(row, original)}, so it counts once.")
                 findings.left_out["duplicate"].append(kept.pop(index))
                 findings.copies.append(Copy(row, original, 1.0))
             if people.join([row.person, first.person]):
@@ -170,7 +173,7 @@ def _with_near_copies_together(
     across_sets, within_sets = _People(), _People()
     for copy in copies:
         across_sets.join([copy.row.person, copy.original.person])
-        if (copy.row.test, copy.row.manifest) == (copy.original.test, copy.original.manifest):
+        if _in_one_set(copy.row, copy.original):
             within_sets.join([copy.row.person, copy.original.person])
     findings.warnings.append(_near_copy_warning(copies))
     copied = {across_sets.root(copy.row.person) for copy in copies}
@@ -205,7 +208,11 @@ def _near_copy_warning(copies: Sequence[Copy]) -> str:
     )
 
 
-def _same(row: ManifestRow, other: ManifestRow) -> str:
+def _in_one_set(row: ManifestRow, other: ManifestRow) -> bool:
+    return (row.test, row.manifest) == (other.test, other.manifest)
+
+
+def _same_pixels(row: ManifestRow, other: ManifestRow) -> str:
     return f"{row.place}: {row.path} has the same pixels as {other.path} ({other.place})"
 
 

@@ -2,14 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    PlainValidator,
-    TypeAdapter,
-    model_serializer,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter, model_serializer, model_validator
 
 from texbench.data.spellings import label_key
 from texbench.images.mask_files import MaskRules

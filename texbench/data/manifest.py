@@ -55,16 +55,19 @@ def manifest_rows(
     if "patient" in columns:
         typed = sheet.as_typed(options.columns.patient or "")
         findings.warnings += _spelling_warnings(sheet, "patients", typed, patients, str)
-    optional = {"case", "split"} if test_set else {"case"} if labelled else {"case", "label", "patient"}
+    optional = {"case"}
+    if test_set:
+        optional.add("split")
+    elif not labelled:
+        optional |= {"label", "patient"}
     # Absolute, because a cluster's workers start in other folders.
     root, rows = (options.root or sheet.file.parent).absolute(), []
     for index, cells in enumerate(sheet.rows):
         roles, place = {role: column[index] for role, column in columns.items()}, sheet.place(index)
         frame = label_key(roles.get("frame", ""))
+        source = sources[index] if sources else image_file(root, roles["path"], roles.get("mask"), options.mask_files)
         row = ManifestRow(
-            source=sources[index]
-            if sources
-            else image_file(root, roles["path"], roles.get("mask"), options.mask_files),
+            source=source,
             path=roles["path"],
             place=place,
             label=classes.get(label_key(roles["label"])) or labels[index],

@@ -23,8 +23,8 @@ def mask_word(path: str) -> str:
     if not _ANYWHERE.search(path):
         return ""
     folder, stem = _folder_and_stem(path)
-    found = _IN_NAME.search(stem) or next(filter(None, map(_IN_FOLDER.search, folder.split("/"))), None)
-    return _ANYWHERE.findall(found[0])[0] if found else ""
+    match = _IN_NAME.search(stem) or next(filter(None, map(_IN_FOLDER.search, folder.split("/"))), None)
+    return _ANYWHERE.findall(match[0])[0] if match else ""
 
 
 def masks_among(paths: Sequence[str]) -> set[str]:

@@ -29,22 +29,22 @@ def numbers_in(cells: Sequence[str], sheet_marks: Callable[[], set[str]] | None 
     """
     if plain := _plain_numbers(cells):
         return list(plain)
-    own = _marks_shown(cells)
-    mark = "," if own == {","} else "."
+    in_column = _marks_shown(cells)
+    mark = "," if in_column == {","} else "."
     if not any(map(_doubtful_mark, cells)):
         return [_number(cell, mark) for cell in cells]
-    everywhere = own | sheet_marks() if sheet_marks else own
+    in_sheet = in_column | sheet_marks() if sheet_marks else in_column
     # With nothing else to go by, a point is a decimal point, except in a column such as 894, 991, 1.088.
-    if not everywhere and not any(map(_HUNDREDS.fullmatch, cells)):
-        own = {"."}
+    if not in_sheet and not any(map(_HUNDREDS.fullmatch, cells)):
+        in_column = {"."}
 
     def read(cell: str) -> float | None:
         doubtful = _doubtful_mark(cell)
         if doubtful is None:
             return _number(cell, mark)
-        if own == {doubtful}:
+        if in_column == {doubtful}:
             return _number(cell, doubtful)
-        return _number(cell, *everywhere) if len(everywhere) == 1 else None
+        return _number(cell, *in_sheet) if len(in_sheet) == 1 else None
 
     return list(map(read, cells))
 

@@ -73,17 +73,19 @@ def read_sheet(file: Path, titles: Iterable[str], what: str, fix: str) -> Sheet:
     """The table under the first row that holds the most of `titles`."""
     wanted = list(dict.fromkeys(titles))
     keys = set(map(folded, wanted))
+    # By delimiter or tab: the rows that were read, from the best header down, and those still to come.
     tables: dict[str, tuple[list[Row], Iterator[Row]]] = {}
     widest: list[str] = []
 
     def fit(cells: list[str]) -> tuple[int, bool]:
+        """How many of the titles a row holds. Of equals, a row of several cells beats a lone caption."""
         return len(keys.intersection(map(folded, cells))), len(_filled(cells)) > 1
 
     for reading, rows in readings(file, what).items():
         top = list(islice(rows, _MOST_TITLE_ROWS))
         widest = max([widest, *(_filled(cells) for _, cells in top)], key=len)
         fits = [fit(cells) for _, cells in top]
-        if fits and max(fits)[0]:
+        if any(titles_held for titles_held, _ in fits):
             tables[reading] = top[fits.index(max(fits)) :], rows
     if not tables:
         seen = (

@@ -46,7 +46,8 @@ def id_key(name: str) -> str:
 def usual_spellings(names: Iterable[str], key: Callable[[str], str] = label_key) -> dict[str, str]:
     """The commonest spelling of each name, by its key. Ties go to the shorter, then to lower case."""
     counts = Counter(names)
-    return {key(name): name for name in sorted(counts, key=lambda name: (counts[name], -len(name), name))}
+    best_last = sorted(counts, key=lambda name: (counts[name], -len(name), name))
+    return {key(name): name for name in best_last}
 
 
 def _digits(number: str) -> str:

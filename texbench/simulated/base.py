@@ -1,7 +1,7 @@
 """What simulated cohorts share: who is in them, and images that are drawn when they are asked for."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
@@ -10,11 +10,14 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from texbench.arrays import Array
+from texbench.data.findings import ORIGIN_COLUMN, SIMULATED
 from texbench.data.sheets import Sheet
 from texbench.images.decoded import Decoded, Header, Source
 from texbench.options import Options, Seed
 from texbench.simulated.chance import Chance
 from texbench.store import digest, source_digest
+
+_FEWEST_PATIENTS = 8
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Group:
 
 class Simulation(Options):
     type: str
-    patients: int | None = Field(None, ge=8, le=100_000, description="In all. Default: as in the paper.")
+    patients: int | None = Field(None, ge=_FEWEST_PATIENTS, le=100_000, description="In all. Default: as in the paper.")
     images: int | None = Field(None, ge=8, le=1_000_000, description="In all. Default: as many a patient as the paper.")
     effect: float = Field(1, ge=0, le=10, description="The class signal. 0 leaves only the patient signal.")
     seed: Seed = 0
@@ -55,17 +58,18 @@ class Simulation(Options):
             name = f"P{patient + 1:03d}"
             frame_name = f"{name}_f{frame + 1}"
             path = f"images/simulated_{frame_name}_{image + 1}.png"
-            rows.append((path, group.label, name, frame_name, group.split, "simulated"))
+            rows.append((path, group.label, name, frame_name, group.split, SIMULATED))
             sources.append(SimulatedImage(self, group.diseased, patient, frame, image))
-        header = ["path", "label", "patient", "frame", "split", "data"]
+        header = ["path", "label", "patient", "frame", "split", ORIGIN_COLUMN]
         return Sheet(Path(f"simulated {self.type} cohort"), header, list(range(2, len(rows) + 2)), rows), sources
 
     def _roster(self) -> Iterator[tuple[Group, int, int, int]]:
-        paper_images, paper_patients = (
-            [getattr(group, what) for group in self.groups] for what in ("images", "patients")
-        )
+        """Each image's group, patient, frame within the patient, and number within the frame."""
+        paper_images = [group.images for group in self.groups]
+        paper_patients = [group.patients for group in self.groups]
         ratio = sum(paper_images) / sum(paper_patients)
-        total = self.patients or (max(round(self.images / ratio), 8) if self.images else sum(paper_patients))
+        default_total = max(round(self.images / ratio), _FEWEST_PATIENTS) if self.images else sum(paper_patients)
+        total = self.patients or default_total
         patients = _apportion(total, paper_patients, [2] * len(self.groups))
         images = _apportion(self.images or round(total * ratio), paper_images, patients)
         first = 0
@@ -78,11 +82,16 @@ class Simulation(Options):
             first += patients[index]
 
 
-def _apportion(total: int, weights: list[float], least: list[int]) -> list[int]:
-    """Whole shares of `total`, as near to the weights as they can be with each at its least or more."""
+def _apportion(total: int, weights: Sequence[float], least: list[int]) -> list[int]:
+    """Whole shares of `total`, as near to the weights as they can be with each at its least or more.
+
+    >>> _apportion(10, [1, 2, 97], least=[1, 1, 1])
+    [1, 1, 8]
+    """
     ideal = np.array(weights) * total / math.fsum(weights)
     shares = np.maximum(np.floor(ideal).astype(int), least)
     while gap := total - shares.sum():
+        # Add one to the shares that are furthest below their ideal, or take one from those furthest above.
         movable = np.flatnonzero((shares > least) | (gap > 0))
         order = np.argsort(np.sign(gap) * (shares - ideal)[movable], kind="stable")
         shares[movable[order[: abs(gap)]]] += np.sign(gap)
@@ -105,8 +114,10 @@ class SimulatedImage:
         return digest(self, source_digest(Path(__file__).parent))
 
     def decode(self) -> Decoded:
-        path = self.simulation.seed, self.patient, self.frame, self.image
-        sources = (Chance(depth, *path[: depth + 1], 1) for depth in (1, 2, 3))
+        seed = self.simulation.seed
+        patient = Chance(1, seed, self.patient, 1)
+        frame = Chance(2, seed, self.patient, self.frame, 1)
+        image = Chance(3, seed, self.patient, self.frame, self.image, 1)
         # Healthy and diseased lie either side of zero, so that `effect: 0` favours neither.
         disease = self.simulation.effect * (0.5 if self.diseased else -0.5)
-        return Decoded(self.simulation.draw(disease, *sources), Header("PNG"))
+        return Decoded(self.simulation.draw(disease, patient, frame, image), Header("PNG"))

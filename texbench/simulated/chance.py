@@ -34,7 +34,8 @@ class Chance:
 
     def _bytes(self, shape: tuple[int, ...]) -> Array:
         count = int(np.prod(shape))
-        return self._bits.random_raw(-(-count // 8)).astype("<u8").view(np.uint8)[:count].reshape(shape)
+        words = self._bits.random_raw((count + 7) // 8).astype("<u8")
+        return words.view(np.uint8)[:count].reshape(shape)
 
 
 def softened(plane: Array, amount: float) -> Array:
