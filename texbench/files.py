@@ -95,9 +95,3 @@ def write_arrays(file: Path, arrays: Iterable[tuple[str, Array]]) -> None:
         for name, array in arrays:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
-
-
-def protect_inputs(out: Path, inputs: Iterable[Path | None]) -> None:
-    target = out.resolve()
-    if target.exists() and any(file and file.exists() and target.samefile(file) for file in inputs):
-        raise UserError(f"{out}: this file is an input of the command. Write to another name.")

@@ -1,6 +1,6 @@
 """Rates, ROC and AUC. scikit-learn has them too, but takes longer to import than a study takes to run.
 
-Every measure is computed under many weightings of the rows at once, so that a jackknife costs little more than it.
+Every measure is computed under many weightings of the rows at once, so a whole jackknife is a single call.
 """
 
 from collections.abc import Sequence
@@ -69,7 +69,7 @@ class Outcomes:
     @property
     def auc(self) -> float:
         """With more than two classes, the mean of each against the rest."""
-        return float(_mean([self._ranking(label, self._once).auc for label in self._ranked_classes])[0])
+        return float(_mean([self._ranking(label, self._unit_weights).auc for label in self._ranked_classes])[0])
 
     def rates(self, positive: int | None) -> dict[str, float]:
         """NaN where a rate has no meaning."""
@@ -77,32 +77,33 @@ class Outcomes:
         return {rate: measures[Measure(rate, self.level)] for rate in RATES}
 
     def measures(self, positive: int | None) -> dict[Measure, float]:
-        return {measure: float(values[0]) for measure, values in self.weighted(self._once, positive).items()}
+        return {measure: float(values[0]) for measure, values in self.weighted(self._unit_weights, positive).items()}
 
     def weighted(self, weights: Array, positive: int | None) -> dict[Measure, Array]:
         """Everything that is reported, for each row of `weights`."""
         rankings = {label: self._ranking(label, weights) for label in self._ranked_classes}
         by_class = [self._class_rates(label, weights) for label in range(self.classes)]
         unknown = dict.fromkeys(by_class[0], np.full(len(weights), np.nan))
-        found = {
+        by_rate = {
             **(unknown if positive is None else by_class[positive]),
             "accuracy": _share(self.labels == self.predicted, np.ones(len(self.labels), bool), weights),
             "balanced_accuracy": _mean([rates["sensitivity"] for rates in by_class]),
             "auc": _mean([ranking.auc for ranking in rankings.values()]),
         }
         if self.level == "patient":
-            return {Measure(rate, self.level): values for rate, values in found.items()}
+            return {Measure(rate, self.level): values for rate, values in by_rate.items()}
         precisions = [rankings[positive]] if positive in rankings else rankings.values()
-        found["average_precision"] = _mean([ranking.average_precision for ranking in precisions])
+        by_rate["average_precision"] = _mean([ranking.average_precision for ranking in precisions])
         if self.probabilities is not None:
             events, chances = self.forecasts(None)
-            found["brier"] = weights @ ((chances - events) ** 2).sum(axis=1) / weights.sum(axis=1)
+            by_rate["brier"] = weights @ ((chances - events) ** 2).sum(axis=1) / weights.sum(axis=1)
             events, chances = self.forecasts(positive)
-            found["calibration_slope"] = _slopes(events.ravel(), chances.ravel(), weights.repeat(events.shape[1], 1))
-        measures = {Measure(rate): values for rate, values in found.items()}
-        for label in rankings if self.classes > 2 else ():
-            rates = by_class[label] | {"auc": rankings[label].auc}
-            measures |= {Measure(rate, label=label): values for rate, values in rates.items()}
+            by_rate["calibration_slope"] = _slopes(events.ravel(), chances.ravel(), weights.repeat(events.shape[1], 1))
+        measures = {Measure(rate): values for rate, values in by_rate.items()}
+        if self.classes > 2:
+            for label, ranking in rankings.items():
+                rates = by_class[label] | {"auc": ranking.auc}
+                measures |= {Measure(rate, label=label): values for rate, values in rates.items()}
         return measures
 
     def forecasts(self, positive: int | None) -> tuple[Array, Array]:
@@ -117,7 +118,7 @@ class Outcomes:
         return {name: values for name in names if (values := getattr(self, name)) is not None}
 
     @property
-    def _once(self) -> Array:
+    def _unit_weights(self) -> Array:
         return np.ones((1, len(self.labels)))
 
     @property
@@ -196,9 +197,11 @@ def _slopes(events: Array, chances: Array, weights: Array) -> Array:
     products = (design[:, :, None] * design[:, None]).reshape(-1, 4)
     fit = np.zeros((len(weights), 2))
     for _ in range(_NEWTON_STEPS):
+        # The logistic function, in a form that cannot overflow.
         fitted = (1 + np.tanh(fit @ design.T / 2)) / 2
         curvature = ((weights * fitted * (1 - fitted)) @ products).reshape(-1, 2, 2) + 1e-9 * np.eye(2)
-        step = np.linalg.solve(curvature, ((weights * (events - fitted)) @ design)[..., None])[..., 0]
+        gradient = (weights * (events - fitted)) @ design
+        step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
         fit += step
         if (settled := np.abs(step).max(axis=1) < 1e-5).all():
             break

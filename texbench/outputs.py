@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from texbench.errors import UserError
-from texbench.files import check_place, protect_inputs, writing_to
+from texbench.files import check_place, writing_to
 
 #: Room for a header of a million columns.
 _MOST_HEADER_CHARACTERS = 2**26
@@ -26,9 +26,12 @@ def check_output(out: Path, kind: Kind, inputs: Iterable[Path | None]) -> None:
     """Refuse an output that cannot be written, or whose writing would lose something. Call it before the work."""
     check_place(out)
     with writing_to(out):
-        protect_inputs(out, inputs)
         target = out.resolve()
-        if target.exists() and target.stat().st_size and not _is_of(kind, target):
+        if not target.exists():
+            return
+        if any(file and file.exists() and target.samefile(file) for file in inputs):
+            raise UserError(f"{out}: this file is an input of the command. Write to another name.")
+        if target.stat().st_size and not _is_of(kind, target):
             raise UserError(
                 f"{out}: this is not {kind.what}, so it is kept, in case it is an input or your own work. "
                 "Write to another name, or delete it first."

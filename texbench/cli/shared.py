@@ -76,7 +76,9 @@ def _bundling(options: list[Any]) -> Callable[[Command], Command]:
             shared = {field.name: values.pop(field.name) for field in fields(Invocation) if field.name in values}
             return command(Invocation(**shared), **values)
 
-        return functools.reduce(lambda decorated, option: option(decorated), reversed(options), bundled)
+        for option in reversed(options):
+            bundled = option(bundled)
+        return bundled
 
     return decorate
 

@@ -33,9 +33,11 @@ def command(kind: str, folder: Path, **options: Any) -> None:
     try:
         simulation = SIMULATIONS[kind](**options)
     except ValidationError as error:
-        causes = (
-            (problem["loc"] or ["images"], problem["msg"].removeprefix("Value error, ")) for problem in error.errors()
-        )
-        raise UserError(*(f"--{option[0]}: {cause}" for option, cause in causes)) from None
+        problems = []
+        for problem in error.errors():
+            # The one check that spans two options has no location, and asks for more images.
+            option = problem["loc"][0] if problem["loc"] else "images"
+            problems.append(f"--{option}: {problem['msg'].removeprefix('Value error, ')}")
+        raise UserError(*problems) from None
     images = write_simulated(simulation, folder, Workers(progress=Progress(shown=True)))
     click.echo(f"Wrote {images} simulated images and {folder / 'manifest.csv'}.")

@@ -31,12 +31,12 @@ def command(invocation: Invocation, config: Path, against: Path | None, toleranc
     from texbench.report.table import Table
     from texbench.report.terminal import mismatch_text
 
-    study = invocation.config(config)
-    file = verify.expected_file(study, config, against, update)
+    options = invocation.config(config)
+    file = verify.expected_file(options, config, against, update)
     if update:
-        check_output(file, pins(verify.PINNED_COLUMNS), [config, *study.data_files])
+        check_output(file, pins(verify.PINNED_COLUMNS), [config, *options.data_files])
     expectations = [] if update else verify.read_expectations(file)
-    result = verify.rerun(study, invocation.runtime(), expectations)
+    result = verify.rerun(options, invocation.runtime(), expectations)
     invocation.warn(result.warnings)
     data = " (simulated data)" if result.simulated else ""
     if update:
@@ -44,10 +44,10 @@ def command(invocation: Invocation, config: Path, against: Path | None, toleranc
         invocation.say(f"Pinned {len(result.estimates)} rows in {file}{data}.")
         return DONE
     if tolerance is None:
-        tolerance = study.expect.tolerance if study.expect else 0
+        tolerance = options.expect.tolerance if options.expect else 0
     if mismatches := list(verify.mismatches(expectations, result, tolerance)):
         click.echo(mismatch_text(mismatches, f"Differences from {file}, at a tolerance of {tolerance:g} points{data}"))
-        if hint := verify.upgrade_hint(expectations, study):
+        if hint := verify.upgrade_hint(expectations, options):
             click.echo(hint)
         return DIFFERENT
     invocation.say(f"All {len(expectations)} numbers in {file} hold, within {tolerance:g} points{data}.")

@@ -58,6 +58,6 @@ class TextureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _values(self, block: Block) -> Array:
         values = block.dense()
-        return (
-            values / np.maximum(values.sum(axis=1, keepdims=True), 1) if self.normalize and block.is_counts else values
-        )
+        if self.normalize and block.is_counts:
+            return values / np.maximum(values.sum(axis=1, keepdims=True), 1)
+        return values

@@ -35,7 +35,8 @@ class FittedOperator:
     @classmethod
     def on(cls, images: Sequence[Image], config: Config, jobs: int | None) -> Self:
         """The config's one operator, with its channels and constants fixed on these images."""
-        [source], rows, preparation = config.operators, _rows(images), config.dataset.preparation
+        [source] = config.operators
+        rows, preparation = _rows(images), config.dataset.preparation
         if tables_in([source]):
             raise UserError(f"operator {source.name}: a table does not read images. Use scikit-learn's FeatureUnion.")
         survey = Extractor(preparation, None, workers_for(jobs)).survey(rows)

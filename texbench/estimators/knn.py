@@ -59,8 +59,8 @@ class SfsKnn(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Array) -> Array:
-        found = self._predictions(X)
-        return self.classes_[found.classes]
+        predictions = self._predictions(X)
+        return self.classes_[predictions.classes]
 
     def predict_proba(self, X: Array) -> Array:
         """Each class's share of the votes."""
@@ -86,7 +86,7 @@ class SfsKnn(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"SfsKnn: blocks of {self.block_size} do not make up {X.shape[1]} columns. Set `block_size`."
             )
         if X.min() < 0 or (X.dtype.kind == "f" and (X % 1).any()):
-            found = "Negative values in data" if X.min() < 0 else "Fractions in data"
-            raise UserError(f"{found}: SfsKnn takes raw counts. Put no scaler before it, and leave `normalize` off.")
+            cause = "Negative values in data" if X.min() < 0 else "Fractions in data"
+            raise UserError(f"{cause}: SfsKnn takes raw counts. Put no scaler before it, and leave `normalize` off.")
         blocks = np.split(X.astype(np.int64), np.cumsum(sizes)[:-1], axis=1)
         return Features({str(index): Counts(counts) for index, counts in enumerate(blocks)})

@@ -40,8 +40,8 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         return self
 
     def predict(self, X: Array) -> Array:
-        found = self._predictions(X)
-        return self.classes_[found.classes]
+        predictions = self._predictions(X)
+        return self.classes_[predictions.classes]
 
     def decision_function(self, X: Array) -> Array:
         return decision_values(self._predictions(X).scores)

@@ -27,7 +27,8 @@ def workers_for(jobs: int | None) -> Workers:
 def training_groups(estimator: object, y: Array, groups: Array | None) -> tuple[Array, Groups]:
     """The classes in scikit-learn's order, and the rows' numbers. Without groups, each row is a patient."""
     check_classification_targets(y)
-    name, (classes, labels) = type(estimator).__name__, np.unique(y, return_inverse=True)
+    name = type(estimator).__name__
+    classes, labels = np.unique(y, return_inverse=True)
     patients = np.arange(len(y)) if groups is None else numbered(column_or_1d(groups).tolist())
     if len(patients) != len(y) or patients.max() < 1:
         raise UserError(f"{name}: {len(y)} rows need as many `groups`, and two or more different ones.")

@@ -51,7 +51,8 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         dataset = {"resize": self.resize, "crop": self.crop, "patches": self.patches, "mask": self.mask}
         config = checked_config(dataset, operators=[self.operator], classifier=[self.classifier], seed=self.seed)
         self._reader = FittedOperator.on(X, config, self.n_jobs)
-        self.operator_, [classifier] = self._reader.source, config.classifier
+        self.operator_ = self._reader.source
+        [classifier] = config.classifier
         refuse(classifier.problems(self.operator_))
         learner = bind(self.operator_, classifier, self._reader.features(X, self.n_jobs), workers_for(self.n_jobs))
         deciding = Deciding(classifier.can_calibrate(self.operator_))
@@ -63,18 +64,21 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Sequence[Image]) -> Array:
         """The classes weigh the same here, so a rare one may be called at a probability below a half."""
-        found = self._predictions(X)
-        return self.classes_[found.classes]
+        predictions = self._predictions(X)
+        return self.classes_[predictions.classes]
 
     def decision_function(self, X: Sequence[Image]) -> Array:
-        found = self._predictions(X)
-        # kNN's shares of the votes are even at a half, and scikit-learn's scores at 0.
-        return decision_values(found.scores - 1 / len(self.classes_) if found.probabilities is None else found.scores)
+        predictions = self._predictions(X)
+        scores = predictions.scores
+        if predictions.probabilities is None:
+            # These are kNN's shares of the votes. scikit-learn wants an even vote to score 0.
+            scores = scores - 1 / len(self.classes_)
+        return decision_values(scores)
 
     def predict_proba(self, X: Sequence[Image]) -> Array:
         """Calibrated on inner held-out scores. From kNN alone, each class's share of the votes."""
-        found = self._predictions(X)
-        chances = found.scores if found.probabilities is None else found.probabilities
+        predictions = self._predictions(X)
+        chances = predictions.scores if predictions.probabilities is None else predictions.probabilities
         return chances / chances.sum(axis=1, keepdims=True)
 
     def __sklearn_tags__(self) -> Any:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from statistics import fmean
 
 from texbench.experiment.estimate import Estimate
@@ -49,6 +50,7 @@ def supplement(result: Result, workers: Workers) -> Supplement:
 
 def _table4(result: Result, workers: Workers) -> Iterator[Row]:
     """As in the paper: one validation from the histograms on, with selection limited to one block."""
+    # Reversed, so that the first of each protocol and mode is the one that is kept.
     settings: dict[tuple[str, str], Setting] = {
         (setting.protocol, setting.mode): setting for setting in reversed(result.settings)
     }
@@ -90,7 +92,7 @@ def _table3(result: Result) -> Iterator[Row]:
     # The paper has one test set.
     for distinct in result.find(protocol="distinct", test_set=next(iter(result.test_sets), None)):
         deltas: dict[str, float] = {}
-        for protocol, mode in ((protocol, mode) for protocol in ("lopo", "loocv", "kfold") for mode in _MODES):
+        for protocol, mode in product(("lopo", "loocv", "kfold"), _MODES):
             if estimates := _alike(result, distinct, protocol, mode):
                 first = estimates[0]
                 gaps = [

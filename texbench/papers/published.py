@@ -11,6 +11,7 @@ from texbench.text import folded
 
 METHOD = ("operator", "classifier", "inner_by")
 _HEADINGS = {"specificity": "spec.", "sensitivity": "sens.", "loocv": "LOOCV", "lopo": "LOPO", "kfold": "k-fold"}
+_PUBLISHED_DECIMALS = {"seconds": 1, "auc": 0, "balanced_accuracy": 0}
 
 
 def percent(estimate: Estimate, rate: float) -> float:
@@ -20,6 +21,7 @@ def percent(estimate: Estimate, rate: float) -> float:
 def beside_published(
     result: Result, title: str, table: Table, keys: Sequence[str], file: str, classifier: str
 ) -> Display:
+    """Each of our rows, and under it the row of `file` with the same `keys`, if ours used the paper's `classifier`."""
     sheet = read_sheet(PUBLISHED / file, keys, "table of published figures", "Reinstall texbench.")
     varying = [name for name in METHOD if name not in keys and len({row.get(name) for row in table.rows}) > 1]
     numbers = [name for name in table.columns if any(isinstance(row.get(name), float) for row in table.rows)]
@@ -28,25 +30,14 @@ def beside_published(
     types = {option.title: option.type for option in result.config.classifier}
     rows, quoted = [], False
     for row in table.rows:
-        labels = [
-            str(_HEADINGS.get(row[name], row[name])) if name == "protocol" else row[name] for name in [*keys, *varying]
-        ]
+        labels = [_heading(row[name]) if name == "protocol" else row[name] for name in [*keys, *varying]]
         ours = [shown(row.get(name), table.decimals, name.startswith("delta")) for name in numbers]
         rows.append([*labels, "simulated" if result.simulated else "this run", *ours])
         index = row_of.get(tuple(folded(row[name]) for name in keys))
-        if (
-            index is not None
-            and types[row["classifier"]] == classifier
-            and row.get("inner_by", "image") in _quoted_under(table)
-        ):
-            cells = [published[name][index] if name in published else None for name in numbers]
-            rows.append(
-                [
-                    *[""] * len(labels),
-                    "published",
-                    *(_quoted(name, cell, row) for name, cell in zip(numbers, cells, strict=True)),
-                ]
-            )
+        is_alike = types[row["classifier"]] == classifier and row.get("inner_by", "image") in _quoted_under(table)
+        if index is not None and is_alike:
+            theirs = [_quoted(name, published[name][index], row) if name in published else "" for name in numbers]
+            rows.append([*[""] * len(labels), "published", *theirs])
             quoted = True
     header = [*keys, *(name.replace("_", " ") for name in varying), "data", *map(_heading, numbers)]
     notes = [STAR_NOTE] if any(isinstance(cell, Optimistic) for row in table.rows for cell in row.values()) else []
@@ -65,7 +56,7 @@ def _quoted(column: str, value: float | None, ours: Row) -> str:
     if value is None:
         return ""
     optimistic = isinstance(ours.get(column), Optimistic)
-    decimals = 1 if column == "seconds" else 0 if column in ("auc", "balanced_accuracy") else 2
+    decimals = _PUBLISHED_DECIMALS.get(column, 2)
     return shown(Optimistic(value) if optimistic else value, decimals, column.startswith("delta"))
 
 
