@@ -136,8 +136,13 @@ def scale_warnings(rows: Sequence[ManifestRow], images: Sequence[ImageInfo], kin
         )
 
 
+def is_used_whole(row: ManifestRow, image: ImageInfo) -> bool:
+    """Under `mask: fov`: no surround was found in it, and it has no mask of its own."""
+    return not image.surround and not row.has_mask
+
+
 def surround_warnings(rows: Sequence[ManifestRow], images: Sequence[ImageInfo]) -> Iterator[str]:
-    if whole := [row.path for row, image in zip(rows, images, strict=True) if not image.surround and not row.has_mask]:
+    if whole := [row.path for row, image in zip(rows, images, strict=True) if is_used_whole(row, image)]:
         yield (
             f"`mask: fov` found no surround in {len(whole)} of {len(rows)} images, which are used whole: "
             f"{listing(whole, 3)}. If they have one, give masks in the manifest."
@@ -252,8 +257,9 @@ def _ranged(operators: Sequence[Operator]) -> list[RangedOperator]:
 
 
 def _spacing(image: ImageInfo) -> float | None:
-    crop = image.layout.crop
-    return image.header.spacing and image.header.spacing * min(crop.height, crop.width) / image.side
+    """After resizing, if the file gives one."""
+    crop, spacing = image.layout.crop, image.header.spacing
+    return spacing * min(crop.height, crop.width) / image.side if spacing else None
 
 
 def _beyond(rows: Sequence[ManifestRow], numbers: Sequence[float | None], usual: tuple[float, float]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from texbench.classifiers.knn import VOTE_LEAKAGE
 from texbench.errors import joined, listing
+from texbench.experiment.likeness import is_used_whole
 from texbench.experiment.result import Collapse, Result
 from texbench.report.sentences import RATE_NAMES, number
 from texbench.report.subgroups import subgroup_flags
@@ -60,15 +61,15 @@ def _collapse(result: Result, setting: Setting) -> Iterator[str]:
 
 
 def _shortcut(result: Result, name: str) -> Iterator[str]:
-    found = [
+    places = [
         f"{setting.scope}, with AUC {control.auc:.2f} and p = {control.p:.3g}"
         for setting, controls in result.controls_under.items()
         for control in controls
         if control.name == name and control.flagged
     ]
-    if not found:
+    if not places:
         return
-    evidence = f"tells the classes apart {joined(found, ';')}"
+    evidence = f"tells the classes apart {joined(places, ';')}"
     if name == "metadata":
         yield (
             "Shortcut: what the files say of themselves (size, format, device, pixel spacing, surround) "
@@ -91,10 +92,10 @@ def _shortcut(result: Result, name: str) -> Iterator[str]:
 
 def used_whole(result: Result) -> list[int]:
     """The rows in which `mask: fov` found no surround, and that have no mask of their own."""
-    pairs = enumerate(zip(result.cohort.rows, result.cohort.images, strict=True))
     if result.config.dataset.mask != "fov":
         return []
-    return [index for index, (row, image) in pairs if not image.surround and not row.has_mask]
+    pairs = zip(result.cohort.rows, result.cohort.images, strict=True)
+    return [index for index, (row, image) in enumerate(pairs) if is_used_whole(row, image)]
 
 
 def _mixed_surrounds(result: Result) -> Iterator[str]:

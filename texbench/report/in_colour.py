@@ -14,7 +14,12 @@ def in_colour(picture: Picture, shape: tuple[int, int], prepared: Picture) -> Ar
         inside = prepared.planes if prepared.mask is None else prepared.planes[:, prepared.mask > 0]
         black, white = np.percentile(inside, [0.5, 99.5])
         levels = np.clip((levels - black) * (255 / max(white - black, 1)), 0, 255)
-    return levels * np.ones(3)
+    return levels * np.ones(3)  # One grey plane becomes three.
+
+
+def fitted_shape(shape: tuple[int, int], longer_side: int) -> tuple[int, int]:
+    height, width = (max(round(extent * longer_side / max(shape)), 1) for extent in shape)
+    return height, width
 
 
 def scaled(plane: Array, shape: tuple[int, int]) -> Array:

@@ -1,23 +1,20 @@
 """A contact sheet of what the operators will see: masks, crops and patches, on a spread of a study's images."""
 
-import io
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import Any
 
 import cv2
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
 
 from texbench.arrays import Array
 from texbench.config.dataset import Dataset
 from texbench.data.findings import Findings
 from texbench.data.rows import ManifestRow
 from texbench.data.spellings import label_key
+from texbench.experiment.likeness import is_used_whole
 from texbench.experiment.runtime import Runtime
 from texbench.experiment.survey import read_rows
 from texbench.features.extraction import Extractor
@@ -25,17 +22,17 @@ from texbench.images.info import ImageInfo
 from texbench.images.picture import Picture
 from texbench.images.preparation import Preparation
 from texbench.images.regions import Box, Layout
-from texbench.report.figures.chart import Lettering
+from texbench.report.figures.chart import ALERT, Lettering
 from texbench.report.figures.fonts import choose_lettering
-from texbench.report.in_colour import in_colour, scaled
+from texbench.report.figures.montage import Montage
+from texbench.report.in_colour import fitted_shape, in_colour, scaled
 
 _USUAL_TILES, _MOST_OF_A_KIND, _COLUMNS = 24, 3, 6
 #: In pixels.
-_TILE, _GAP, _CAPTION, _HEADING, _LINE, _DPI = 280, 14, 66, 78, 16, 100
+_TILE, _GAP, _CAPTION, _HEADING, _LINE = 280, 14, 66, 78, 16
 _LEFT_OUT, _EDGE, _CROP, _PATCH = (0, 90, 200), (0, 230, 255), (255, 255, 255), (255, 225, 0)
 _TINT, _LEAST_GRID = 0.55, 6
-_INK, _ALERT = "#1b1f24", "#b3261e"
-_MOST_CHARACTERS = 38
+_MOST_CHARACTERS, _CAPTION_POINTS = 38, 8.5
 
 
 @dataclass(frozen=True)
@@ -77,19 +74,14 @@ def draw_preview(dataset: Dataset, runtime: Runtime, software: str) -> Preview |
     lettering = choose_lettering(
         {"class": sorted({shown.row.label for shown in chosen}), "file": [shown.row.path for shown in chosen]}
     )
-    png = io.BytesIO()
-    with matplotlib.rc_context(
-        {"text.parse_math": False, "text.usetex": False, "font.family": lettering.families or "sans-serif"}
-    ):
-        figure = _sheet(chosen, tiles, [title, *_legend(dataset, chosen)], lettering, findings.simulated)
-        figure.savefig(png, format="png", dpi=_DPI, metadata={"Software": software}, pil_kwargs={"compress_level": 2})
-    return Preview(png.getvalue(), summary, lettering.key)
+    sheet = _sheet(chosen, tiles, [title, *_legend(dataset, chosen)], lettering, findings.simulated)
+    return Preview(sheet.png(lettering, software), summary, lettering.key)
 
 
 def _trouble(row: ManifestRow, image: ImageInfo, dataset: Dataset) -> str:
     if not image.feature_rows:
         return "no patch fits"
-    return "no surround found" if dataset.mask == "fov" and not image.surround and not row.has_mask else ""
+    return "no surround found" if dataset.mask == "fov" and is_used_whole(row, image) else ""
 
 
 def spread(images: Sequence[Shown]) -> list[Shown]:
@@ -140,7 +132,7 @@ def _tile(row: ManifestRow, preparation: Preparation) -> Array:
     decoded = row.source.fetch().decode()
     picture, image = preparation.apply(decoded, row.path)
     stored = Picture.of(decoded.pixels)
-    shape = _fitted(stored.shape)
+    shape = fitted_shape(stored.shape, _TILE)
     # A layout maps boxes from one size to another, so these lead from the stored and the prepared picture to the tile.
     crop = Layout(Box(0, 0, *shape), stored.shape).in_stored(image.layout.crop)
     crop = Box(min(crop.top, shape[0] - 1), min(crop.left, shape[1] - 1), max(crop.height, 1), max(crop.width, 1))
@@ -163,11 +155,6 @@ def _tile(row: ManifestRow, preparation: Preparation) -> Array:
     for box in patches[:1] if is_dense else patches:
         _outline(tile, box, _PATCH)
     return tile
-
-
-def _fitted(shape: tuple[int, int]) -> tuple[int, int]:
-    height, width = (max(round(extent * _TILE / max(shape)), 1) for extent in shape)
-    return height, width
 
 
 def _counted(picture: Picture, layout: Layout) -> Array:
@@ -216,25 +203,22 @@ def _ending(text: str, most: int) -> str:
 
 def _sheet(
     chosen: Sequence[Shown], tiles: Sequence[Array], heading: Sequence[str], lettering: Lettering, simulated: bool
-) -> Figure:
+) -> Montage:
     tallest = max(map(len, tiles))
     across, down = _TILE + _GAP, tallest + _CAPTION + _GAP
     width, height = _COLUMNS * across + _GAP, _HEADING + math.ceil(len(tiles) / _COLUMNS) * down
-    figure, canvas = Figure((width / _DPI, height / _DPI), _DPI), np.full((height, width, 3), 255, np.uint8)
-
-    def write(left: int, top: int, text: str, size: float = 8.5, **style: Any) -> None:
-        figure.text(left / width, 1 - top / height, text, va="top", fontsize=size, **{"color": _INK, **style})
-
-    write(_GAP, 10, heading[0], 13)
+    sheet = Montage(width, height)
+    sheet.write(_GAP, 10, heading[0], 13)
     for line, text in enumerate(heading[1:]):
-        write(_GAP, 36 + line * _LINE, text, 10)
+        sheet.write(_GAP, 36 + line * _LINE, text, 10)
     if simulated:
-        write(width - _GAP, 10, "simulated data", 13, color=_ALERT, ha="right")
+        sheet.mark_simulated(width - _GAP, 10)
     for index, (shown, tile) in enumerate(zip(chosen, tiles, strict=True)):
-        top, left = _HEADING + index // _COLUMNS * down, _GAP + index % _COLUMNS * across
-        canvas[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
+        row, column = divmod(index, _COLUMNS)
+        left, top = _GAP + column * across, _HEADING + row * down
+        sheet.paste(left, top, tile)
+        below = top + tallest + 4
         for line, text in enumerate(_caption(shown, lettering)):
-            write(left, top + tallest + 4 + line * _LINE, text)
-        write(left, top + tallest + 4 + 3 * _LINE, shown.note, color=_ALERT)
-    figure.figimage(canvas, origin="upper", zorder=-1)
-    return figure
+            sheet.write(left, below + line * _LINE, text, _CAPTION_POINTS)
+        sheet.write(left, below + 3 * _LINE, shown.note, _CAPTION_POINTS, ALERT)
+    return sheet

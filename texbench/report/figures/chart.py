@@ -7,7 +7,7 @@ from typing import Any
 
 #: Keyword arguments for Matplotlib.
 Look = Mapping[str, Any]
-INK, QUIET, FAINT = "#1b1f24", "#7b848e", "#d9dde2"
+INK, QUIET, FAINT, ALERT = "#1b1f24", "#7b848e", "#d9dde2", "#b3261e"
 #: A journal's page, and a line of text.
 PAGE_WIDTH, LINE_HEIGHT = 6.9, 0.145
 #: Okabe and Ito's colours, which stay apart under colour blindness.
@@ -79,7 +79,7 @@ class Chart:
         """A legend, in as many rows as it needs."""
         x = left
         for name, look in entries:
-            width = 0.5 + len(name) / _LETTERS_AN_INCH
+            width = 0.5 + inches_for(name)
             if x > left and x + width > self.width:
                 x, self.height = left, self.height + LINE_HEIGHT
             self.lines.append(Line([x, x + 0.14, x + 0.28], [self.height + 0.06] * 3, {**look, "markevery": [1]}))

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D
 
-from texbench.report.figures.chart import INK, LINE_HEIGHT, Album, Box, Chart, Drawing, Panel
+from texbench.report.figures.chart import ALERT, INK, LINE_HEIGHT, Album, Box, Chart, Drawing, Panel
 from texbench.report.figures.small_font import small_family
 
 _DPI = 200
@@ -51,7 +51,7 @@ def _drawing(chart: Chart, simulated: bool) -> Drawing:
     for label in chart.labels:
         figure.text(label.x, label.y, label.text, transform=inches, **{"va": "top", **label.look})
     if simulated:
-        figure.text(chart.width - 0.05, height - 0.05, "simulated data", transform=inches, ha="right", color="#b3261e")
+        figure.text(chart.width - 0.05, height - 0.05, "simulated data", transform=inches, ha="right", color=ALERT)
     png, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 2})
     figure.savefig(
