@@ -29,6 +29,7 @@ from texbench.models.inputs import as_fitted, read_tables
 from texbench.operators.base import operators_in
 from texbench.operators.table import tables_in
 from texbench.stats.controls import Control
+from texbench.stats.intervals import patients_of_each_class
 from texbench.validation.protocols import default_protocols
 from texbench.validation.rounds import Round
 from texbench.validation.settings import Setting
@@ -39,26 +40,28 @@ def evaluate_model(model: FittedModel, name: str, config: Config, runtime: Runti
     """`config` is the one that `frozen_config` makes of the model and a manifest."""
     record, workers = model.record, runtime.workers
     with workers.started():
-        study = _without_training_patients(_study(record, config, runtime), model)
+        findings, extractor = (
+            Findings(simulated=record.simulated),
+            Extractor(record.preparation, runtime.cache, workers),
+        )
+        cohort = _cohort(record, config, extractor, findings)
+        study = _without_training_patients(_study(cohort, record, config, findings, extractor), model)
         [setting] = config.settings(study.cohort)
         refuse(_test_set_problems(study, setting))
-        study.findings.warnings += checks.cohort_warnings(config, study.cohort)
+        findings.warnings += checks.cohort_warnings(config, study.cohort)
         estimate = with_uncertainty(_estimate(model, study, setting, workers.within_task), study)
         controls = _controls(study, setting, workers.within_task) if config.statistics.controls else {}
-        unfamiliar = {}
-        if not record.familiar:
-            study.findings.warnings.append(
-                f"{name} is of format 1, so neither unfamiliar images nor a collapse can be flagged. Fit it again."
-            )
-        elif config.statistics.controls:
-            unfamiliar[TEST] = model.unfamiliar(study.features[record.familiar.probe.name])
+        unfamiliar = {TEST: model.unfamiliar(study.features)} if record.probe in study.extras else {}
+    if not record.probe:
+        findings.warnings.append(
+            f"{name} is of format 1, so neither unfamiliar images nor a collapse can be flagged. Fit it again."
+        )
     frozen = Frozen(name, len(model.labels), record.internal)
     # No test against colour: that control learns from a few of these patients, and the model from other ones.
     return Result(study, [estimate], [], controls, [], unfamiliar, frozen)
 
 
-def _study(record: Record, config: Config, runtime: Runtime) -> Study:
-    findings = Findings(simulated=record.simulated)
+def _cohort(record: Record, config: Config, extractor: Extractor, findings: Findings) -> Cohort:
     try:
         listed = manifest_rows(read_manifest(config.dataset), config.dataset, findings, test_set=TEST)
     except UserError as error:
@@ -66,9 +69,8 @@ def _study(record: Record, config: Config, runtime: Runtime) -> Study:
     refuse([*findings.problems, *_label_problems(listed, record)])
     rows = [as_fitted(row, record, config.dataset.mask_files) for row in listed]
     refuse(checks.missing_folder_problems(rows, "--root"))
-    extractor = Extractor(record.preparation, runtime.cache, runtime.workers)
     survey = extractor.survey(rows)
-    cohort = form_cohort(survey, config, runtime.workers.within_task, findings)
+    cohort = form_cohort(survey, config, extractor.workers.within_task, findings)
     cohort = replace(cohort, classes=record.classes, positive=record.positive)
     findings.problems += survey.problems
     if operators := operators_in([record.operator]):
@@ -77,14 +79,14 @@ def _study(record: Record, config: Config, runtime: Runtime) -> Study:
     refuse(findings.problems)
     if not cohort.rows:
         raise UserError(f"{config.dataset.title}: every image is below `min_size`. Lower it.")
-    return _study_of(cohort, record, config, findings, extractor)
+    return cohort
 
 
-def _study_of(cohort: Cohort, record: Record, config: Config, findings: Findings, extractor: Extractor) -> Study:
+def _study(cohort: Cohort, record: Record, config: Config, findings: Findings, extractor: Extractor) -> Study:
     files = [table.file for table in tables_in(config.operators)]
     tables = read_tables(record, cohort.rows, files[0]) if files else {}
     study = Study(config, cohort, findings, 0, extractor, tables, control_sources(config, cohort))
-    return study.also_measuring(record.familiar.probe) if record.familiar and config.statistics.controls else study
+    return study.also_measuring(record.probe) if record.probe and config.statistics.controls else study
 
 
 def _label_problems(rows: Sequence[ManifestRow], record: Record) -> Iterator[str]:
@@ -107,11 +109,12 @@ def _test_set_problems(study: Study, setting: Setting) -> Iterator[str]:
 def _without_training_patients(study: Study, model: FittedModel) -> Study:
     """The model holds no ids, but an image that it was trained on gives its patient away by its features."""
     cohort, record, source = study.cohort, model.record, study.config.dataset.title
-    own = [name for name in record.blocks if name not in _of_tables(record)]
     # Two people may well have the same few numbers in a table, and blank tiles are alike by nature.
-    if not own:
+    image_blocks = [name for name in record.blocks if name not in _table_blocks(record)]
+    if not image_blocks:
         return study
-    trained, new = set(_signatures(model.features.only(own))), study.features[record.operator.name].only(own)
+    trained = set(_signatures(model.features.only(image_blocks)))
+    new = study.features[record.operator.name].only(image_blocks)
     seen = [
         signature in trained and not image.blank
         for signature, image in zip(_signatures(new), cohort.images, strict=True)
@@ -127,10 +130,10 @@ def _without_training_patients(study: Study, model: FittedModel) -> Study:
     study.findings.left_out["trained on"] += compress(cohort.rows, leaks)
     study.findings.warnings.append(f"{cause}, so the {leaks.sum()} images of those patients are left out.")
     rest = replace(cohort, rows=list(compress(cohort.rows, ~leaks)), images=list(compress(cohort.images, ~leaks)))
-    return _study_of(rest, record, study.config, study.findings, study.extractor)
+    return _study(rest, record, study.config, study.findings, study.extractor)
 
 
-def _of_tables(record: Record) -> set[str]:
+def _table_blocks(record: Record) -> set[str]:
     parts = record.operator.parts().items()
     return {prefix + name for prefix, part in parts if tables_in([part]) for name in part.blocks()}
 
@@ -157,12 +160,11 @@ def _estimate(model: FittedModel, study: Study, setting: Setting, workers: Worke
 def _controls(study: Study, setting: Setting, workers: Workers) -> dict[Setting, list[Control]]:
     """There are no training images to learn a shortcut from, so it is cross-validated within the set."""
     groups = study.cohort.groups
-    patients = [len(np.unique(groups.patients[groups.labels == label])) for label in range(groups.classes)]
-    if sorted(patients)[-2] < 2:
+    if np.count_nonzero(patients_of_each_class(groups) >= 2) < 2:
         study.findings.warnings.append(
             f"{study.config.dataset.title}: the controls need two patients a class, and are left out."
         )
         return {}
-    [protocol] = default_protocols(len(np.unique(groups.patients)), False)
+    [protocol] = default_protocols(len(np.unique(groups.patients)), has_test_set=False)
     folds = protocol.settings()[0].make_folds(groups, study.config.seed)
     return {setting: controls_on(study, study.cohort.test, folds, workers)}

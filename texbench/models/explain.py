@@ -115,20 +115,24 @@ class Explainer:
     def explain(self, rows: Sequence[ManifestRow], features: Features) -> list[Explanation]:
         """`features` are those of the whole images. All their windows are scored in one batch."""
         pending = [self._prepare(row, features.take(np.array([index]))) for index, row in enumerate(rows)]
-        variants = _stacked([own for _, own in pending])
+        explanations, by_image = zip(*pending, strict=True)
+        variants = _stacked(by_image)
         if features.patch_counts is not None:
             variants = variants.for_patches(np.ones(len(variants), np.int64))
-        scores = self.learner.predict(self.training, [self.model], variants).scores
-        by_image = np.split(scores, np.cumsum([len(own) for _, own in pending])[:-1])
+        all_scores = self.learner.predict(self.training, [self.model], variants).scores
+        starts = np.cumsum(list(map(len, by_image)))[:-1]
         return [
-            replace(found, falls=self._falls(found, own)) for (found, _), own in zip(pending, by_image, strict=True)
+            replace(explanation, falls=self._falls(explanation, scores))
+            for explanation, scores in zip(explanations, np.split(all_scores, starts), strict=True)
         ]
 
-    def _falls(self, found: Explanation, scores: Array) -> Array:
-        if len(found.layout.patches) > 1:
-            return _falls_of_mean(scores, found.shares)
+    def _falls(self, explanation: Explanation, scores: Array) -> Array:
+        if len(explanation.layout.patches) > 1:
+            return _falls_of_mean(scores, explanation.shares)
         whole, by_window = scores[0], scores[1:]
-        return _falls_of_mean(by_window, found.shares) if self.by_votes and found.windows else whole - by_window
+        if self.by_votes and explanation.windows:
+            return _falls_of_mean(by_window, explanation.shares)
+        return whole - by_window
 
     def _prepare(self, row: ManifestRow, whole: Features) -> tuple[Explanation, Features]:
         """All but the falls, and the rows to score: each patch, or else the whole and then one for each window."""
@@ -136,23 +140,23 @@ class Explainer:
         picture, image = self.preparation.apply(decoded, row.path)
         patches = image.layout.patches
         shares = np.ones(len(patches)) / max(len(patches), 1)
-        found = Explanation(Picture.of_decoded(decoded), picture, image.layout, patches, shares, np.empty((0, 0)))
+        explanation = Explanation(Picture.of_decoded(decoded), picture, image.layout, patches, shares, np.empty((0, 0)))
         if len(patches) > 1:
-            return found, whole.by_patch()
+            return explanation, whole.by_patch()
         grid = Grid.over(picture.patch(patches[0]) if patches else picture, self.cells_a_side)
         top, left = patches[0][:2] if patches else (0, 0)
         windows = [box._replace(top=top + box.top, left=left + box.left) for box in grid.windows]
-        found = replace(found, windows=windows, shares=grid.shares)
+        explanation = replace(explanation, windows=windows, shares=grid.shares)
         if not windows:
-            return found, whole.by_patch()
+            return explanation, whole.by_patch()
         fixed = whole.by_patch().take(np.zeros(len(windows), int)).blocks
         by_window, unmoved = dict(fixed), []
         for prefix, operator in self.operators.items():
-            own = _blocks(operator, prefix, grid.values(operator, alone=self.by_votes), self.blocks)
-            by_window |= own
-            if not any((block.values != fixed[name].values).sum() for name, block in own.items()):
+            blocks = _blocks(operator, prefix, grid.values(operator, alone=self.by_votes), self.blocks)
+            by_window |= blocks
+            if not any((block.values != fixed[name].values).sum() for name, block in blocks.items()):
                 unmoved.append(operator.name)
-        return replace(found, unmoved=unmoved), _stacked([whole.by_patch(), Features(by_window)])
+        return replace(explanation, unmoved=unmoved), _stacked([whole.by_patch(), Features(by_window)])
 
 
 def _falls_of_mean(scores: Array, shares: Array) -> Array:

@@ -33,7 +33,9 @@ class _UntiedKnn(Knn):
     def bind(self, features: Features, workers: Workers) -> Learner:
         if features.all_counts:
             return _UntiedLearner(self, Intersection(features, workers), workers)
-        return Standardised(features, lambda vectors, own: _UntiedLearner(self, Euclidean(vectors), own), workers)
+        return Standardised(
+            features, lambda vectors, threads: _UntiedLearner(self, Euclidean(vectors), threads), workers
+        )
 
 
 class _UntiedLearner(KnnLearner):

@@ -46,11 +46,11 @@ class Grid:
         cells = [Box(top, left, bottom - top, right - left) for (top, bottom), (left, right) in product(rows, columns)]
         positions, windows = np.arange(len(cells)).reshape(len(rows), len(columns)), {}
         for row, column in product(range(max(len(rows) - 1, 1)), range(max(len(columns) - 1, 1))):
-            own = positions[row : row + 2, column : column + 2].ravel().tolist()
-            first, last = cells[own[0]], cells[own[-1]]
+            covered = positions[row : row + 2, column : column + 2].ravel().tolist()
+            first, last = cells[covered[0]], cells[covered[-1]]
             box = Box(first.top, first.left, last.top + last.height - first.top, last.left + last.width - first.left)
             if 0 < np.count_nonzero(mask[box.slices]) < area:
-                windows[box] = own
+                windows[box] = covered
         return cls(picture, mask, cells, windows)
 
     @property
@@ -88,8 +88,8 @@ class Grid:
     def _sums(self, by_cell: Array, alone: bool) -> Iterator[Array]:
         whole = by_cell.sum(axis=0)
         for cells in self.windows.values():
-            own = by_cell[cells].sum(axis=0)
-            yield own if alone else whole - own
+            inside = by_cell[cells].sum(axis=0)
+            yield inside if alone else whole - inside
 
     def _mask(self, window: Box, alone: bool) -> Array:
         inside = np.zeros_like(self.mask)

@@ -26,7 +26,7 @@ from texbench.images.preparation import MOST_PATCHES, Preparation
 from texbench.images.regions import Crop, Patches
 from texbench.models.migration import from_format_1
 from texbench.operators import BUILT_IN
-from texbench.operators.base import operators_in
+from texbench.operators.base import FeatureSource, operators_in
 from texbench.operators.training import Training
 from texbench.options import Many, Options, Seed
 from texbench.stats.familiarity import Cloud, Familiarity
@@ -74,6 +74,11 @@ class Record(Options):
     familiar: Familiar | None = None
 
     @property
+    def probe(self) -> FeatureSource | None:
+        """None in a model of format 1."""
+        return self.familiar.probe if self.familiar else None
+
+    @property
     def preparation(self) -> Preparation:
         return Preparation(self.resize, self.fov, self.images.first_rules, self.crop, self.patches)
 
@@ -93,11 +98,12 @@ class FittedModel:
         learner = bind(self.record.operator, self.record.classifier, self.features, workers)
         return learner.predict(Folds.whole(self.labels, len(self.record.classes)), [self.record.model], new)
 
-    def unfamiliar(self, probed: Features) -> Array:
-        """From the features of its probe."""
-        assert self.record.familiar
-        views = views_of(self.record.familiar.probe, probed)
-        return Familiarity(self.clouds, self.record.familiar.limits).unfamiliar(views)
+    def unfamiliar(self, features: Mapping[str, Features]) -> Array:
+        """From features by operator, with its probe's among them."""
+        familiar = self.record.familiar
+        assert familiar
+        views = views_of(familiar.probe, features[familiar.probe.name])
+        return Familiarity(self.clouds, familiar.limits).unfamiliar(views)
 
 
 class _Damage(Exception):
@@ -145,6 +151,7 @@ def _model(fields: Any, arrays: Mapping[str, Array]) -> FittedModel:
         fields, arrays = from_format_1(fields, arrays)
     record, labels = Record.model_validate(fields), arrays["labels"]
     _check_record(record)
+    _check_choices(record)
     _require(labels.dtype.kind in "iu" and labels.ndim == 1, "its labels are no list of whole numbers")
     _require(set(labels.tolist()) == set(range(len(record.classes))), "its labels are not its classes")
     counts = _patch_counts(arrays, labels) if record.patches and operators_in([record.operator]) else None
@@ -178,30 +185,36 @@ def _patch_counts(arrays: Mapping[str, Array], labels: Array) -> Array:
 
 def _check_record(record: Record) -> None:
     """The kernels trust these, so a damaged file must stop here."""
-    operator, model = record.operator, record.model
+    operator = record.operator
     _require(len(record.classes) > 1, "it has one class")
     _require(record.positive in (None, *range(len(record.classes))), "its positive class is none of its classes")
     _require(0 < record.images.sides[0] <= record.images.sides[1], "its image sizes are impossible")
     no_images = Training(record.images.depth, ("gray",), [])
-    for part in operators_in([operator, record.familiar.probe] if record.familiar else [operator]):
+    for part in operators_in([operator, record.probe] if record.probe else [operator]):
         _require(part.type not in BUILT_IN or part.fitted(no_images) == part, f"operator {part.name} is not fitted")
     _require(record.blocks.items() <= operator.blocks().items(), f"operator {operator.name} does not give its blocks")
+
+
+def _check_choices(record: Record) -> None:
+    """What tuning chose must suit the operator, the classifier and the classes."""
+    operator, model = record.operator, record.model
     _require(
         model == model.compacted() and len(model.blocks) == len(record.blocks), "it has other blocks than it chose"
     )
     _require(len(model.members) == len(operator.fused_shares()), "it has other members than its operator")
     for member, name in zip(model.members, operator.fused_shares(), strict=True):
-        own = [block for block in record.blocks if block.startswith(f"{name}/")]
-        _require(0 < len(own) == len(member.model.blocks) and 0 <= member.weight <= 1, f"member {name} is not whole")
+        stored = sum(block.startswith(f"{name}/") for block in record.blocks)
+        _require(0 < stored == len(member.model.blocks) and 0 <= member.weight <= 1, f"member {name} is not whole")
     learnt = [member.model for member in model.members] or [model]
-    for parameter in (own.parameter for own in learnt):
+    for parameter in (fitted.parameter for fitted in learnt):
         _require(record.classifier.allows(parameter), f"{record.classifier.parameter} cannot be {parameter}")
     _require(0 <= model.inner_score <= 1, "its inner score is no rate")
     for rule in filter(None, (model.image_rule, model.case_rule)):
         whole = len(rule.intercepts) in (0, len(record.classes)) and rule.positive in (None, record.positive)
         _require(whole and rule.slope >= 0, "its probabilities or its threshold are not whole")
     scalings = [model.scaling, *(member.scaling for member in model.members)] if model.members else []
-    scalings += [own.scaling for own in learnt if record.classifier.scales_scores]
+    if record.classifier.scales_scores:
+        scalings += [fitted.scaling for fitted in learnt]
     for scaling in scalings:
         _require(
             scaling and len(scaling.offsets) == len(scaling.factors) == len(record.classes), "a scaling is not whole"

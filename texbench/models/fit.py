@@ -32,12 +32,16 @@ def fit_model(
 ) -> tuple[FittedModel, Study]:
     """The model that the `distinct` protocol would test."""
     source = _chosen({entry.name: entry for entry in config.operators}, operator, "operator")
-    learner = _chosen({entry.title: entry for entry in config.classifier}, classifier, "classifier")
+    chosen_classifier = _chosen({entry.title: entry for entry in config.classifier}, classifier, "classifier")
     with runtime.workers.started():
-        study = check(config.model_copy(update={"operators": (source,), "classifier": (learner,)}), runtime, False)
+        study = check(
+            config.model_copy(update={"operators": (source,), "classifier": (chosen_classifier,)}),
+            runtime,
+            validating=False,
+        )
         probe = probe_for(study)
         study = study.also_measuring(probe)
-        cohort, method = study.cohort, bind_method(study, source.name, learner, runtime.workers.within_task)
+        cohort, method = study.cohort, bind_method(study, source.name, chosen_classifier, runtime.workers.within_task)
         settings = sorted(study.config.settings(cohort), key=lambda setting: not setting.is_test)
         inner_by: Unit = next((setting.inner_by for setting in settings if setting.inner_by), "patient")
         model, internal = method.fit(inner_by), _internal_rates(study, method, inner_by)
@@ -59,7 +63,7 @@ def fit_model(
         mask_files=config.dataset.mask_files,
         columns=config.dataset.columns,
         operator=study.config.operators[0].with_parts(_without_folders),
-        classifier=learner,
+        classifier=chosen_classifier,
         blocks={name: block.width for name, block in features.blocks.items()},
         model=model.compacted(),
         seed=config.seed,
@@ -86,7 +90,9 @@ def _internal_rates(study: Study, method: Method, inner_by: Unit) -> dict[str, f
 
 
 def _without_folders(part: FeatureSource) -> FeatureSource:
-    return next((table.model_copy(update={"file": Path(table.file.name)}) for table in tables_in([part])), part)
+    if tables := tables_in([part]):
+        return tables[0].model_copy(update={"file": Path(tables[0].file.name)})
+    return part
 
 
 def _chosen(options: Mapping[str, Option], name: str | None, what: str) -> Option:

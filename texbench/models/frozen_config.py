@@ -23,6 +23,10 @@ _OPEN_KEYS = (
 )
 
 
+def _is_open(key: str) -> bool:
+    return any(key == open_key or key.startswith(f"{open_key}.") for open_key in _OPEN_KEYS)
+
+
 def frozen_config(
     record: Record, manifest: Path, root: Path | None, table: Path | None, settings: Sequence[str]
 ) -> Config:
@@ -30,7 +34,7 @@ def frozen_config(
     refuse(
         f"--set {setting}: the model is frozen. Only these can be set: {listing(_OPEN_KEYS, 20)}."
         for setting in settings
-        if not f"{setting.partition('=')[0].strip()}.".startswith(tuple(f"{key}." for key in _OPEN_KEYS))
+        if not _is_open(setting.partition("=")[0].strip())
     )
     dataset = {
         "manifest": manifest,

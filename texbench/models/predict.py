@@ -52,15 +52,16 @@ def predict_inputs(
     with runtime.workers.started():
         extractor = Extractor(record.preparation, runtime.cache, runtime.workers)
         images = new_images(rows, record.operator, record.images, extractor, findings)
-        rows = [*map(_with_header_id, rows, images)] if images else rows
+        if images:
+            rows = list(map(_with_header_id, rows, images))
         if by_case:
             refuse(_patient_problems(rows))
-        probes = [record.familiar.probe] if record.familiar else []
+        probes = [record.probe] if record.probe else []
         features = extractor.extract(rows, images, [record.operator, *probes], tables)
         new = features[record.operator.name].only(list(record.blocks))
         findings.warnings += checks.empty_block_warnings(record.operator.name, new, rows)
         predictions = conclude(model.scores(new, runtime.workers.within_task), [record.model], np.zeros(len(rows), int))
-        unfamiliar = model.unfamiliar(features[probes[0].name]) if probes else None
+        unfamiliar = model.unfamiliar(features) if probes else None
     if unfamiliar is not None and unfamiliar.any():
         findings.warnings.append(
             f"{unfamiliar.sum()} of {len(rows)} images are unfamiliar, so the model's answers for them may mean "
@@ -68,7 +69,9 @@ def predict_inputs(
             "Check that they show the same tissue as the training images, taken in the same way."
         )
     scored = Scored(rows, predictions, unfamiliar, findings)
-    return _for_cases(scored, images, model) if by_case else scored, rows
+    if by_case:
+        scored = _for_cases(scored, images, model)
+    return scored, rows
 
 
 def _with_header_id(row: ManifestRow, image: ImageInfo) -> ManifestRow:

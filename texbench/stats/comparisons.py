@@ -51,7 +51,8 @@ def difference(gap: Spread) -> tuple[float, float, float, float]:
 
 def _corrected(gaps: Sequence[Spread]) -> list[Test]:
     tests = list(map(difference, gaps))
-    return [(*test, p) for test, p in zip(tests, holm(np.array([test[-1] for test in tests])).tolist(), strict=True)]
+    corrected = holm(np.array([p for *_, p in tests])).tolist()
+    return [(*test, p_holm) for test, p_holm in zip(tests, corrected, strict=True)]
 
 
 def holm(p: Array) -> Array:

@@ -76,12 +76,12 @@ def run_controls(features: Features, groups: Groups, folds: Folds, seed: int, wo
     controls = {name: Control(name, 0.5, 1 / groups.classes) for name in features.names}
     for name in varying:
         voters = _Voters(features.only([name]), groups, folds, workers)
-        found = voters.outcomes(groups.labels)
-        controls[name] = Control(name, found.auc, found.balanced_accuracy, outcomes=found)
+        outcomes = voters.outcomes(groups.labels)
+        controls[name] = Control(name, outcomes.auc, outcomes.balanced_accuracy, outcomes=outcomes)
         if name in SHORTCUTS:
             labellings = permuted_labels(groups, seed, range(PERMUTATIONS))
-            p = permutation_p(found.auc, [voters.outcomes(labels).auc for labels in labellings])
-            controls[name] = replace(controls[name], p=p, flagged=p <= level and found.auc >= LEAST_FLAGGED_AUC)
+            p = permutation_p(outcomes.auc, [voters.outcomes(labels).auc for labels in labellings])
+            controls[name] = replace(controls[name], p=p, flagged=p <= level and outcomes.auc >= LEAST_FLAGGED_AUC)
     return list(controls.values())
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from texbench.arrays import Array
 from texbench.features.blocks import Features
+from texbench.validation.splits import turns_of
 
 #: The share of new patients' images that the limit is set to mark. Real tails are heavier, and give a little more.
 _FALSE_ALARM_RATE = 0.025
@@ -90,9 +91,8 @@ def _limits(held_out: Array, patients: int) -> tuple[float, ...]:
 
 def _references(patients: Array) -> Array:
     """The rows to learn from: every patient's first image, then every patient's second, until there are enough."""
-    order = np.argsort(patients, kind="stable")
-    turns = np.arange(len(order)) - np.searchsorted(patients[order], patients[order])
-    return np.sort(order[np.argsort(turns, kind="stable")[:_MOST_REFERENCES]])
+    by_turn = np.lexsort((patients, turns_of(patients)))
+    return np.sort(by_turn[:_MOST_REFERENCES])
 
 
 def _vectors(view: Features) -> Array:

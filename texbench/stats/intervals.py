@@ -96,13 +96,14 @@ class Spread:
         if self.least is not None:
             reach = quantile(self.patients - 1) * math.sqrt(self.fixed_variance)
             return max(self.value - reach, self.least), self.value + reach
-        rate, halved = self.value, float(self.halves.mean()) if len(self.halves) else 0
+        rate = self.value
         if self.fixed_variance > 0 and 0 < rate < 1:
             # A sample that happens to lack hard patients understates its variance, so there is room for one more.
             trials = min(1 / (self.fixed_variance / (rate * (1 - rate)) + 1 / self.patients**2), self.rows)
         else:
             trials = self.patients
         pull = quantile(self.patients - 1) ** 2 / trials
+        halved = float(self.halves.mean()) if len(self.halves) else 0
         if 0 < halved < 1:
             # Halves score nearer to chance, where rates vary more, so their variance is set against their own rate.
             binomial = max(halved * (1 - halved), _LEAST_STEADY_BINOMIAL if self.steady else 0)
@@ -119,21 +120,20 @@ def quantile(freedom: float) -> float:
 
 
 def can_be_halved(groups: Groups) -> bool:
-    return bool(np.count_nonzero(_patients_of_each_class(groups) >= FEWEST_PATIENTS) >= 2)
+    return bool(np.count_nonzero(patients_of_each_class(groups) >= FEWEST_PATIENTS) >= 2)
 
 
 def too_few_patients(groups: Groups, classes: Sequence[str]) -> str | None:
     """Why some intervals are missing, if so."""
-    counts = _patients_of_each_class(groups)
-    if not (
-        rare := [f"{name} has {count}" for name, count in zip(classes, counts, strict=True) if count < FEWEST_PATIENTS]
-    ):
+    counts = patients_of_each_class(groups)
+    rare = [f"{name} has {count}" for name, count in zip(classes, counts, strict=True) if count < FEWEST_PATIENTS]
+    if not rare:
         return None
     whose = "an interval of their own" if can_be_halved(groups) else "an interval"
     return f"too few patients for {whose}: class {listing(rare)}, and each class needs {FEWEST_PATIENTS}"
 
 
-def _patients_of_each_class(groups: Groups) -> Array:
+def patients_of_each_class(groups: Groups) -> Array:
     return np.count_nonzero(patients_by_class(groups.labels, groups.patients, groups.classes), axis=0)
 
 
@@ -150,13 +150,14 @@ def spreads(
     and their number, if these rows are part of a larger set.
     """
     counts = patients_by_class(outcomes.labels, outcomes.patients, outcomes.classes) // outcomes.repeats
-    without, found = _jackknife(outcomes, positive, groups), {}
+    without = _jackknife(outcomes, positive, groups)
+    by_measure = {}
     for measure, value in outcomes.measures(positive).items():
         if np.isnan([value, *without[measure]]).any() or not _has_enough_patients(measure, counts, positive):
             continue
         pairs = np.array([measures.get(measure, np.nan) for measures in halves]).reshape(-1, 2)
         weights = _weights(measure, counts, positive)
-        found[measure] = Spread(
+        by_measure[measure] = Spread(
             value=value,
             jackknife=without[measure],
             # A half may lack a rare class, and has no probabilities.
@@ -166,14 +167,21 @@ def spreads(
             least=UNBOUNDED.get(measure.rate),
             steady=steady,
         )
-    return found
+    return by_measure
 
 
 def _jackknife(outcomes: Outcomes, positive: int | None, groups: tuple[Array, int] | None) -> dict[Measure, Array]:
-    own = jackknife_groups(outcomes.patients)
-    group_of_row, count = groups or (own, own.max() + 1)
-    chunks = np.array_split(np.arange(count), min(-(-count * len(own) // _WEIGHTS_AT_ONCE), count))
-    parts = [outcomes.weighted(1.0 * (group_of_row != left_out[:, None]), positive) for left_out in chunks]
+    """Each measure without each group in turn."""
+    if groups is None:
+        group_of_row = jackknife_groups(outcomes.patients)
+        count = group_of_row.max() + 1
+    else:
+        group_of_row, count = groups
+    batches = min(math.ceil(count * len(group_of_row) / _WEIGHTS_AT_ONCE), count)
+    parts = [
+        outcomes.weighted((group_of_row != left_out[:, None]).astype(float), positive)
+        for left_out in np.array_split(np.arange(count), batches)
+    ]
     return {measure: np.concatenate([part[measure] for part in parts]) for measure in parts[0]}
 
 
@@ -199,7 +207,7 @@ def _weights(measure: Measure, rows: Array, positive: int | None) -> Array:
     sizes, label = rows.sum(axis=0), positive if measure.label is None else measure.label
     is_class = np.arange(len(sizes)) == label
     if measure.rate in ("sensitivity", "specificity"):
-        weights = 1.0 * (is_class if measure.rate == "sensitivity" else ~is_class)
+        weights = (is_class if measure.rate == "sensitivity" else ~is_class).astype(float)
     elif measure.rate == "accuracy" or measure.rate in UNBOUNDED:
         weights = np.ones(len(sizes))
     else:

@@ -40,7 +40,7 @@ def some_patients(groups: Groups, share: float, seed: int, draw: int) -> Array:
     rarest = np.where(has_class, has_class.sum(axis=0), np.inf).argmin(axis=1)
     shuffled = np.random.RandomState([seed, _SUBSET_STREAM, draw]).permutation(len(rarest))
     by_class = (shuffled[rarest[shuffled] == label] for label in range(groups.classes))
-    chosen = [own[: max(round(share * len(own)), _FEWEST_OF_A_CLASS)] for own in by_class]
+    chosen = [members[: max(round(share * len(members)), _FEWEST_OF_A_CLASS)] for members in by_class]
     return np.flatnonzero(np.isin(patients, np.concatenate(chosen)))
 
 

@@ -1,6 +1,5 @@
 """Rates within the values of a manifest column, and whether they differ by more than chance."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -59,7 +58,8 @@ def subgroup_names(cells: Sequence[str]) -> tuple[list[str], list[str]]:
     names = [cell or MISSING for cell in cells]
     distinct = np.unique(numbers[known])
     # A few words among numbers, such as "unknown", stand for missing ones.
-    if len(distinct) <= 3 or len({name for name, number in zip(names, known, strict=True) if not number}) > 3:
+    words = {name for name, is_known in zip(names, known, strict=True) if not is_known}
+    if len(distinct) <= 3 or len(words) > 3:
         return names, sorted(set(names), key=lambda name: (name == MISSING, name))
     thirds = np.searchsorted(np.quantile(numbers[known], [1 / 3, 2 / 3]), numbers)
     titles = {third: _span(numbers[known & (thirds == third)]) for third in np.unique(thirds[known]).tolist()}
@@ -85,26 +85,28 @@ def subgroups(
         return spreads(outcomes.take(rows), positive, groups=(groups[rows], groups.max() + 1))
 
     for name in order:
-        if not (inside := names == name).any():
+        inside = names == name
+        if not inside.any():
             continue
-        own, spread, rest = outcomes.take(inside), spreads_of(inside), spreads_of(~inside)
-        classes = tuple(np.unique(own.labels).tolist())
-        rates = own.rates(positive) | ({} if len(classes) > 1 else {"balanced_accuracy": np.nan})
+        within, spread, rest = outcomes.take(inside), spreads_of(inside), spreads_of(~inside)
+        classes = tuple(np.unique(within.labels).tolist())
+        rates = within.rates(positive)
+        if len(classes) == 1:
+            rates = rates | {"balanced_accuracy": np.nan}
         bounds = {rate: spread[Measure(rate)].interval() for rate in RATES if Measure(rate) in spread}
         # A mean over other classes is another measure.
         comparable = classes == tuple(np.unique(outcomes.labels[~inside]).tolist())
         tested = [Measure(rate) for rate in _TESTED if comparable and Measure(rate) in spread.keys() & rest.keys()]
         tests = {measure.rate: difference(spread[measure].beside(rest[measure])) for measure in tested}
         gaps = [Gap(rate, value, p) for rate, (value, _, _, p) in tests.items()]
-        images, patients = len(own.labels) // outcomes.repeats, len(np.unique(own.patients))
+        images, patients = len(within.labels) // outcomes.repeats, len(np.unique(within.patients))
         found.append(Subgroup(column, name, images, patients, classes, rates, bounds, gaps))
     return _corrected(found)
 
 
-def _corrected(found: Sequence[Subgroup]) -> list[Subgroup]:
+def _corrected(family: Sequence[Subgroup]) -> list[Subgroup]:
     # Of two subgroups, each one's tests are the other's again.
-    families = [[subgroup] for subgroup in found] if len(found) == 2 else [list(found)]
-    p = itertools.chain.from_iterable(
-        holm(np.array([gap.p for subgroup in family for gap in subgroup.gaps])).tolist() for family in families
-    )
-    return [replace(subgroup, gaps=[replace(gap, p_holm=next(p)) for gap in subgroup.gaps]) for subgroup in found]
+    if len(family) == 2:
+        return _corrected(family[:1]) + _corrected(family[1:])
+    p_holm = iter(holm(np.array([gap.p for subgroup in family for gap in subgroup.gaps])).tolist())
+    return [replace(subgroup, gaps=[replace(gap, p_holm=next(p_holm)) for gap in subgroup.gaps]) for subgroup in family]

@@ -33,8 +33,10 @@ def fit_softmax(scores: Array, trains: Array, labels: Array, patients: int) -> t
     spreads = np.sqrt((weights * values**2).sum(axis=2).mean(axis=1)) + 1e-9
     values /= spreads[:, None, None]
     events = labels == np.arange(classes)[:, None]
-    shares = np.log((weights * events).sum(axis=2) + 1e-9)
-    fit, penalty = np.c_[np.zeros(len(scores)), shares], 1 / (patients * _PRIOR_SLOPE**2)
+    log_shares = np.log((weights * events).sum(axis=2) + 1e-9)
+    # By fold: the slope, and then each class's intercept.
+    fit = np.c_[np.zeros(len(scores)), log_shares]
+    penalty = 1 / (patients * _PRIOR_SLOPE**2)
     for _ in range(_MOST_STEPS):
         step = _newton_step(fit, values, events, weights, penalty)
         fit += step / np.maximum(np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP, 1)
@@ -42,7 +44,7 @@ def fit_softmax(scores: Array, trains: Array, labels: Array, patients: int) -> t
             break
     rises = fit[:, 0] > 0
     slopes = np.where(rises, fit[:, 0] / spreads, 0)
-    return slopes, np.where(rises[:, None], fit[:, 1:] - slopes[:, None] * centres, shares)
+    return slopes, np.where(rises[:, None], fit[:, 1:] - slopes[:, None] * centres, log_shares)
 
 
 def _newton_step(fit: Array, values: Array, events: Array, weights: Array, penalty: float) -> Array:

@@ -42,7 +42,7 @@ class Decision(Options):
 
     def counted(self, labels: Array, positive: int) -> Array:
         """The rows that the target is a share of."""
-        return (labels == positive) == bool(self.sensitivity)
+        return labels == positive if self.sensitivity else labels != positive
 
 
 @dataclass(frozen=True)
@@ -61,11 +61,7 @@ class Deciding:
         trains = folds.held_out_by != np.arange(folds.count)[:, None]
         by_image = by_case = self._rules(tuned.scores, trains, train)
         if cases is not None and len(np.unique(cases)) < len(cases):
-            order = np.argsort(cases, kind="stable")
-            starts = np.flatnonzero(np.diff(cases[order], prepend=-1))
-            counts = np.add.reduceat(trains[:, order].astype(int), starts, axis=1)
-            totals = np.add.reduceat((tuned.scores * trains[..., None])[:, order], starts, axis=1)
-            by_case = self._rules(totals / np.maximum(counts, 1)[..., None], counts > 0, train.take(order[starts]))
+            by_case = self._rules(*_case_means(tuned.scores, trains, train, cases))
         rules = zip(tuned.models, by_image, by_case, strict=True)
         return [replace(model, image_rule=image, case_rule=case) for model, image, case in rules]
 
@@ -74,7 +70,7 @@ class Deciding:
         rules = [Rule()] * len(scores)
         if self.probabilities:
             slopes, intercepts = fit_softmax(scores, trains, groups.labels, len(np.unique(groups.patients)))
-            rules = [Rule(slope, tuple(own)) for slope, own in zip(slopes.tolist(), intercepts.tolist(), strict=True)]
+            rules = [Rule(slope, tuple(row)) for slope, row in zip(slopes.tolist(), intercepts.tolist(), strict=True)]
         if self.decision and (target := self.decision.target):
             assert self.positive is not None
             counted = self.decision.counted(groups.labels, self.positive)
@@ -85,6 +81,15 @@ class Deciding:
                 threshold = sign * (round(lowest, SCORE_DECIMALS) - 0.5 * 10**-SCORE_DECIMALS)
                 rules[fold] = replace(rules[fold], threshold=threshold, positive=self.positive)
         return rules
+
+
+def _case_means(scores: Array, trains: Array, groups: Groups, cases: Array) -> tuple[Array, Array, Groups]:
+    """The same with a row for each case. In each fold, its score is the mean of its rows that train there."""
+    order = np.argsort(cases, kind="stable")
+    starts = np.flatnonzero(np.diff(cases[order], prepend=-1))
+    counts = np.add.reduceat(trains[:, order].astype(int), starts, axis=1)
+    totals = np.add.reduceat((scores * trains[..., None])[:, order], starts, axis=1)
+    return totals / np.maximum(counts, 1)[..., None], counts > 0, groups.take(order[starts])
 
 
 def _lowest_kept(scores: Array, patients: Array, share: float) -> float:
@@ -115,20 +120,20 @@ def patients_needed(share: float) -> int:
     return int(np.ceil(least / (1 - least)))
 
 
-def conclude(found: Predictions, models: Sequence[Model], fold_of_row: Array, level: Level = "image") -> Predictions:
+def conclude(answers: Predictions, models: Sequence[Model], fold_of_row: Array, level: Level = "image") -> Predictions:
     """Apply each fold's rule. Scores are rounded as the files show them, so that an AUC from those files agrees."""
-    scores = np.round(found.scores, SCORE_DECIMALS) + 0.0
-    found = replace(found, scores=scores)
+    scores = np.round(answers.scores, SCORE_DECIMALS) + 0.0  # Adding turns -0.0 into 0.0.
+    answers = replace(answers, scores=scores)
     rules = [rule for model in models if (rule := model.image_rule if level == "image" else model.case_rule)]
     if rules and rules[0].intercepts:
         slopes, intercepts = np.array([rule.slope for rule in rules]), np.array([rule.intercepts for rule in rules])
         chances = softmax(slopes[fold_of_row, None] * scores + intercepts[fold_of_row])
-        found = replace(found, probabilities=np.round(chances, SCORE_DECIMALS))
+        answers = replace(answers, probabilities=np.round(chances, SCORE_DECIMALS))
     if rules and (positive := rules[0].positive) is not None:
         reached = scores[:, positive] >= np.array([rule.threshold for rule in rules])[fold_of_row]
         best_other = np.where(np.arange(scores.shape[1]) == positive, -np.inf, scores).argmax(axis=1)
-        found = replace(found, classes=np.where(reached, positive, best_other))
-    return found
+        answers = replace(answers, classes=np.where(reached, positive, best_other))
+    return answers
 
 
 def conclude_cases(

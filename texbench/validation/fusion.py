@@ -1,7 +1,7 @@
 """Fusion: a weighted sum of several learners' scores, with weights that each fold learns from its own inner scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class Fused(Learner):
         self.most_tuned_folds = min(filter(None, (part.learner.most_tuned_folds for part in parts)), default=None)
 
     def take(self, rows: Array) -> Learner:
-        return Fused([Part(part.learner.take(rows), part.names, part.start, part.share) for part in self._parts])
+        return Fused([replace(part, learner=part.learner.take(rows)) for part in self._parts])
 
     def tune(self, tuning: Tuning, search: Search) -> Tuned:
         return self.tune_each([tuning], search)[0]
@@ -47,8 +47,8 @@ class Fused(Learner):
     def predict(self, folds: Folds, models: Sequence[Model], new: Features | None = None) -> Predictions:
         if new is not None:
             return self.predict_each([folds], models, new)[0]
-        found = [part.learner.predict(folds, _of_member(models, index)) for index, part in enumerate(self._parts)]
-        return _combined(found, models, folds.held_out_by)
+        by_member = [part.learner.predict(folds, _of_member(models, index)) for index, part in enumerate(self._parts)]
+        return _combined(by_member, models, folds.held_out_by)
 
     def predict_each(self, labellings: Sequence[Folds], models: Sequence[Model], new: Features) -> list[Predictions]:
         by_member = [
@@ -56,29 +56,29 @@ class Fused(Learner):
             for index, part in enumerate(self._parts)
         ]
         return [
-            _combined(found, [model], np.zeros(len(found[0].classes), int))
-            for model, found in zip(models, zip(*by_member, strict=True), strict=True)
+            _combined(members, [model], np.zeros(len(members[0].classes), int))
+            for model, members in zip(models, zip(*by_member, strict=True), strict=True)
         ]
 
     def _fused(self, members: Sequence[Tuned]) -> Tuned:
         tuning, scores = members[0].tuning, np.stack([member.scores for member in members])
         folds = tuning.folds
-        member_scalings = [standardise(own, folds.balanced_weights) for own in scores]
+        member_scalings = [standardise(member_scores, folds.balanced_weights) for member_scores in scores]
         shares = np.array([part.share for part in self._parts])
         weights = fusion_weights(scores, folds, shares, PRIOR_PATIENTS / tuning.training_patients)
         total = np.einsum("fm,mfrc->frc", weights, scores)
         scalings, models = standardise(total, folds.balanced_weights), []
         for fold, inner_score in enumerate(folds.balanced_accuracies(total)):
-            own = tuple(
+            fold_members = tuple(
                 Member(member.models[fold], scaling[fold], weight)
                 for member, scaling, weight in zip(members, member_scalings, weights[fold].tolist(), strict=True)
             )
             blocks = [
                 part.start + block
-                for part, member in zip(self._parts, own, strict=True)
+                for part, member in zip(self._parts, fold_members, strict=True)
                 for block in member.model.blocks
             ]
-            models.append(Model(tuple(blocks), None, inner_score, scalings[fold], own))
+            models.append(Model(tuple(blocks), None, inner_score, scalings[fold], fold_members))
         return Tuned.scored(self, tuning, models, total, np.stack([*map(folds.own_scores, scores)], axis=1))
 
 
@@ -112,14 +112,12 @@ def _of_member(models: Sequence[Model], index: int) -> list[Model]:
     return [model.members[index].model for model in models]
 
 
-def _combined(found: Sequence[Predictions], models: Sequence[Model], fold_of_row: Array) -> Predictions:
-    members = np.stack(
-        [
-            scaled(own.scores, [model.members[index].scaling for model in models], fold_of_row)
-            for index, own in enumerate(found)
-        ],
-        axis=1,
-    )
+def _combined(by_member: Sequence[Predictions], models: Sequence[Model], fold_of_row: Array) -> Predictions:
+    scores = [
+        scaled(member.scores, [model.members[index].scaling for model in models], fold_of_row)
+        for index, member in enumerate(by_member)
+    ]
+    members = np.stack(scores, axis=1)
     weights = np.array([[member.weight for member in model.members] for model in models])
     total = np.einsum("rm,rmc->rc", weights[fold_of_row], members)
     return Predictions.of(scaled(total, [model.scaling for model in models], fold_of_row), members)

@@ -92,15 +92,15 @@ def cross_validate_each(methods: Sequence[Method], folds: Folds, inner_by: Unit)
 
 
 def fit_each(methods: Sequence[Method], inner_by: Unit) -> list[Model]:
-    tuned = _tune_each(methods, methods[0].whole, inner_by)
-    return [method.deciding.models(found, method.train)[0] for method, found in tuned]
+    pairs = _tune_each(methods, methods[0].whole, inner_by)
+    return [method.deciding.models(tuned, method.train)[0] for method, tuned in pairs]
 
 
 def score_each(methods: Sequence[Method], test_set: str, inner_by: Unit) -> list[Round]:
     first, models = methods[0], fit_each(methods, inner_by)
-    found = first.learner.predict_each([method.whole for method in methods], models, first.tests[test_set][1])
+    scored = first.learner.predict_each([method.whole for method in methods], models, first.tests[test_set][1])
     groups = [method.tests[test_set][0] for method in methods]
-    return [Round.single(*own) for own in zip(groups, found, models, strict=True)]
+    return list(map(Round.single, groups, scored, models))
 
 
 def _tune_each(methods: Sequence[Method], folds: Folds, inner_by: Unit) -> list[tuple[Method, Tuned]]:

@@ -37,9 +37,11 @@ class Round:
         if (cases := self.groups.diagnoses) is None:
             return None
         images = Predictions(self.outcomes.predicted, self.outcomes.scores)
-        firsts, found = conclude_cases(images, cases, self.models, self.fold_of_row)
-        own = self.groups.take(firsts)
-        return Outcomes(own.labels, found.classes, found.scores, own.patients, found.probabilities, "patient")
+        firsts, answers = conclude_cases(images, cases, self.models, self.fold_of_row)
+        case_groups = self.groups.take(firsts)
+        return Outcomes(
+            case_groups.labels, answers.classes, answers.scores, case_groups.patients, answers.probabilities, "patient"
+        )
 
 
 def pooled(rounds: Sequence[Round]) -> Outcomes:

@@ -111,7 +111,8 @@ class Setting:
 
     def _split_problems(self, cohort: Cohort, seed: int) -> Iterator[str]:
         train = cohort.training
-        if (self.folds or 0) > (units := train.units(self.by).max() + 1):
+        units = train.units(self.by).max() + 1
+        if self.folds and self.folds > units:
             yield (
                 f"{self.folds} folds are more than its {units} training {self.by}s. "
                 "Use fewer `folds` or `lopo`, or keep more rows with `where` and `labels`."

@@ -53,9 +53,9 @@ class SiteSetting(Setting):
             # The held-out rows come first.
             rows = np.r_[held_out, training_rows_without(first.train, held_out)]
             learner = first.learner.take(rows)
-            own = [replace(method, learner=learner, train=method.train.take(rows)) for method in methods]
-            fold = Folds.single(own[0].train.labels, folds.classes, np.arange(len(rows)) < len(held_out))
-            by_site.append(cross_validate_each(own, fold, self.inner_by))
+            reordered = [replace(method, learner=learner, train=method.train.take(rows)) for method in methods]
+            fold = Folds.single(reordered[0].train.labels, folds.classes, np.arange(len(rows)) < len(held_out))
+            by_site.append(cross_validate_each(reordered, fold, self.inner_by))
         return [_joined(method.train, folds, rounds) for method, *rounds in zip(methods, *by_site, strict=True)]
 
     def _split_problems(self, cohort: Cohort, seed: int) -> Iterator[str]:
@@ -84,5 +84,5 @@ def training_rows_without(train: Groups, held_out: Array) -> Array:
 
 
 def _joined(train: Groups, folds: Folds, rounds: Sequence[Round]) -> Round:
-    parts = [found.scored.take(slice(len(rows))) for found, rows in zip(rounds, folds.held_out, strict=True)]
-    return Round(train, folds.held_out_by, Predictions.gathered(folds, parts), [found.models[0] for found in rounds])
+    parts = [site.scored.take(slice(len(rows))) for site, rows in zip(rounds, folds.held_out, strict=True)]
+    return Round(train, folds.held_out_by, Predictions.gathered(folds, parts), [site.models[0] for site in rounds])

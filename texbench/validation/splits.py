@@ -1,8 +1,6 @@
 """Which rows each fold holds out. Nothing here knows of models."""
 
-import itertools
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -40,10 +38,23 @@ def draw_distinct_sets(patients: Array, labels: Array, test_share: float, seed: 
     for in_set in (test, ~test):
         classes = [shuffled[(in_set & (labels == label))[shuffled]] for label in np.unique(labels[in_set])]
         for rows in classes:
-            counters: dict[int, Iterator[int]] = defaultdict(itertools.count)
-            turns = [next(counters[patient]) for patient in patients[rows].tolist()]
-            kept[rows[np.argsort(turns, kind="stable")[: min(map(len, classes))]]] = True
+            # Every patient's first image goes before any patient's second.
+            by_turn = rows[np.argsort(turns_of(patients[rows]), kind="stable")]
+            kept[by_turn[: min(map(len, classes))]] = True
     return test, kept
+
+
+def turns_of(patients: Array) -> Array:
+    """For each row, how many earlier rows are of the same patient.
+
+    >>> turns_of(np.array([7, 3, 7, 7, 3])).tolist()
+    [0, 0, 1, 2, 1]
+    """
+    order = np.argsort(patients, kind="stable")
+    first_of_patient = np.searchsorted(patients[order], patients[order])
+    turns = np.empty(len(order), np.int64)
+    turns[order] = np.arange(len(order)) - first_of_patient
+    return turns
 
 
 def _deal(units: Array, labels: Array, shares: Array, seed: Sequence[int]) -> Array:
