@@ -23,21 +23,21 @@ def with_uncertainty(estimate: Estimate, study: Study, halves: Sequence[Mapping[
     estimate = replace(estimate, subgroups=list(_subgroups(estimate, study)))
     if not study.config.statistics.intervals:
         return estimate
-    [steady] = [own.is_closed_form for own in study.config.classifier if own.title == estimate.classifier]
+    [steady] = [option.is_closed_form for option in study.config.classifier if option.title == estimate.classifier]
     by_level = [spreads(outcomes, estimate.positive, halves, steady=steady) for outcomes in estimate.levels.values()]
     return replace(
         estimate,
-        spreads={measure: spread for found in by_level for measure, spread in found.items()},
+        spreads={measure: spread for level in by_level for measure, spread in level.items()},
         no_interval=too_few_patients(estimate.rounds[0].groups, study.cohort.classes),
     )
 
 
 def _subgroups(estimate: Estimate, study: Study) -> Iterator[Subgroup]:
-    config, own = study.config, estimate.setting.own_subgroups
-    for column in dict.fromkeys([*own, *config.dataset.subgroups]):
+    config, held_out = study.config, estimate.setting.own_subgroups
+    for column in dict.fromkeys([*held_out, *config.dataset.subgroups]):
         cells = study.cohort.column(column)
         # The values that were held out stay as they are, even if they are numbers.
-        names, order = (cells, sorted(set(cells))) if column in own else subgroup_names(cells)
+        names, order = (cells, sorted(set(cells))) if column in held_out else subgroup_names(cells)
         if any(cells[index] for index in estimate.rows):
             scored = np.array(names)[estimate.rows]
             yield from subgroups(

@@ -153,11 +153,10 @@ def empty_block_warnings(operator: str, features: Features, rows: Sequence[Manif
 
 
 def cohort_warnings(config: Config, cohort: Cohort) -> Iterator[str]:
-    pairs = list(zip(cohort.rows, cohort.images, strict=True))
     yield from _subgroup_warnings(config, cohort)
     if not config.dataset.resize:
         yield from _size_warnings(cohort, config.dataset.title)
-    if blank := [row.path for row, image in pairs if image.blank]:
+    if blank := [row.path for row, image in zip(cohort.rows, cohort.images, strict=True) if image.blank]:
         yield f"{listing(blank)}: of one flat colour, but scored like any image. Remove the rows if unwanted."
     if config.dataset.mask == "fov":
         yield from likeness.surround_warnings(cohort.rows, cohort.images)

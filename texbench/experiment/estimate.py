@@ -84,20 +84,20 @@ class Estimate:
     @cached_property
     def measures(self) -> dict[Measure, float]:
         by_measure = (outcomes.measures(self.positive) for outcomes in self.levels.values())
-        found = {measure: value for measures in by_measure for measure, value in measures.items()}
+        values = {measure: value for measures in by_measure for measure, value in measures.items()}
         for measure, right, other, share in self._predictive_values:
-            found[measure] = predictive_value(found[right], found[other], share)
-        return found
+            values[measure] = predictive_value(values[right], values[other], share)
+        return values
 
     @cached_property
     def bounds(self) -> dict[Measure, tuple[float, float]]:
-        found = {measure: spread.interval() for measure, spread in self.spreads.items()}
+        ends = {measure: spread.interval() for measure, spread in self.spreads.items()}
         for measure, right, other, share in self._predictive_values:
-            if right in found and other in found and not math.isnan(self.measures[measure]):
-                found[measure] = predictive_interval(
-                    (self.measures[right], *found[right]), (self.measures[other], *found[other]), share
+            if right in ends and other in ends and not math.isnan(self.measures[measure]):
+                ends[measure] = predictive_interval(
+                    (self.measures[right], *ends[right]), (self.measures[other], *ends[other]), share
                 )
-        return found
+        return ends
 
     @property
     def _predictive_values(self) -> list[tuple[Measure, Measure, Measure, float]]:
@@ -118,13 +118,13 @@ class Estimate:
     @cached_property
     def member_rates(self) -> dict[str, dict[str, float]]:
         """Each member's own rates, and its mean `weight` over the folds."""
-        found, by_round = {}, [repeat.scored.members for repeat in self.rounds]
+        rates, by_round = {}, [repeat.scored.members for repeat in self.rounds]
         for index, name in enumerate(self.members):
-            scores = np.concatenate([own[:, index] for own in by_round if own is not None]).round(DECIMALS)
+            scores = np.concatenate([members[:, index] for members in by_round if members is not None]).round(DECIMALS)
             alone = replace(self.outcomes, predicted=scores.argmax(axis=1), scores=scores)
             weights = [model.members[index].weight for repeat in self.rounds for model in repeat.models]
-            found[name] = {"weight": fmean(weights), **alone.rates(self.positive)}
-        return found
+            rates[name] = {"weight": fmean(weights), **alone.rates(self.positive)}
+        return rates
 
     @property
     def learning_curve(self) -> list[Point]:
@@ -138,14 +138,14 @@ class Estimate:
     @cached_property
     def numbers(self) -> dict[str, float]:
         """By column of results.csv. A number that has no meaning here is absent."""
-        found: dict[str, float] = {"images": len(self.rows), "patients": self.patients}
+        cells: dict[str, float] = {"images": len(self.rows), "patients": self.patients}
         for measure in (measure for measure in self.measures if measure.label is None):
             name = measure.rate if measure.level == "image" else f"patient_{measure.rate}"
-            found[name] = self.measures[measure]
+            cells[name] = self.measures[measure]
             if measure in self.bounds:
-                found[f"{name}_low"], found[f"{name}_high"] = self.bounds[measure]
+                cells[f"{name}_low"], cells[f"{name}_high"] = self.bounds[measure]
         if self.p_permutation is not None:
-            found["p_permutation"] = self.p_permutation
+            cells["p_permutation"] = self.p_permutation
         if len(self.rounds) > 1:
-            found["sd_between_repeats"] = stdev(repeat.outcomes.balanced_accuracy for repeat in self.rounds)
-        return {name: found[name] for name in NUMBER_COLUMNS if not math.isnan(found.get(name, math.nan))}
+            cells["sd_between_repeats"] = stdev(repeat.outcomes.balanced_accuracy for repeat in self.rounds)
+        return {name: cells[name] for name in NUMBER_COLUMNS if not math.isnan(cells.get(name, math.nan))}

@@ -35,8 +35,8 @@ def learning_curve(method: Method, setting: Setting, positive: int | None, worke
         draws[len(np.unique(method.train.patients[subsets[0]]))] = subsets
     draws.pop(len(np.unique(method.train.patients)), None)
     tasks = [partial(_rates, method, setting, positive, rows) for subsets in draws.values() for rows in subsets]
-    found = np.reshape(workers.run(call, tasks, "learning curve", len(tasks)), (len(draws), DRAWS, len(RATES)))
-    return [_point(patients, rates) for patients, rates in zip(draws, found, strict=True)]
+    by_size = np.reshape(workers.run(call, tasks, "learning curve", len(tasks)), (len(draws), DRAWS, len(RATES)))
+    return [_point(patients, rates) for patients, rates in zip(draws, by_size, strict=True)]
 
 
 def _rates(method: Method, setting: Setting, positive: int | None, rows: Array) -> Sequence[float]:
@@ -45,7 +45,6 @@ def _rates(method: Method, setting: Setting, positive: int | None, rows: Array) 
 
 
 def _point(patients: int, rates: Array) -> Point:
-    means, deviations = (
-        dict(zip(RATES, values.tolist(), strict=True)) for values in (rates.mean(0), rates.std(0, ddof=1))
-    )
+    means = dict(zip(RATES, rates.mean(axis=0).tolist(), strict=True))
+    deviations = dict(zip(RATES, rates.std(axis=0, ddof=1).tolist(), strict=True))
     return Point(patients, means, deviations)

@@ -129,15 +129,14 @@ class Result:
 
     @cached_property
     def collapses(self) -> list[Collapse]:
-        found = []
-        for estimate in (
-            estimate for setting in self.main_settings if setting.is_test for estimate in self.under(setting)
-        ):
+        tested = [estimate for setting in self.main_settings if setting.is_test for estimate in self.under(setting)]
+        collapses = []
+        for estimate in tested:
             for rate, internal in self._internal_rates(estimate).items():
                 fall, high = internal - estimate.rates[rate], estimate.intervals.get(rate, (0, 1))[1]
                 if fall >= _LARGE_FALL or (fall >= _SURE_FALL and high < internal):
-                    found.append(Collapse(estimate, rate, internal))
-        return found
+                    collapses.append(Collapse(estimate, rate, internal))
+        return collapses
 
     def _internal_rates(self, estimate: Estimate) -> Mapping[str, float]:
         if self.frozen:
@@ -151,10 +150,9 @@ class Result:
     def sweeps(self) -> list[list[Setting]]:
         """The k-fold settings, gathered where they differ only in their number of folds."""
         alike = defaultdict(list)
-        for setting in sorted(
-            (setting for setting in self.settings if setting.folds), key=lambda setting: setting.folds or 0
-        ):
-            alike[replace(setting, folds=None)].append(setting)
+        for setting in sorted(self.settings, key=lambda setting: setting.folds or 0):
+            if setting.folds:
+                alike[replace(setting, folds=None)].append(setting)
         return list(alike.values())
 
     @cached_property

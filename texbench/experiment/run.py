@@ -34,6 +34,9 @@ from texbench.validation.rounds import Round
 from texbench.validation.settings import Setting
 from texbench.workers import Workers
 
+#: What some tasks are for, and under which setting.
+_Purpose = tuple[str, Setting]
+
 
 def run_experiment(config: Config, runtime: Runtime) -> Result:
     with runtime.workers.started():
@@ -98,17 +101,16 @@ def _estimates(study: Study, source: FeatureSource, classifier: Classifier, work
     statistics, settings = study.config.statistics, study.config.settings(study.cohort)
     method, positive = bind_method(study, source.name, classifier, workers.within_task), study.cohort.positive
     sound = [setting for setting in settings if not setting.optimism(method.train, classifier.optimism)]
-    tasks: dict[tuple[str, Setting], list[Callable[[], object]]] = {}
+    tasks: dict[_Purpose, list[Callable[[], object]]] = {}
     for setting in settings:
         tasks["estimate", setting] = [partial(setting.validate, method)]
     for setting in sound:
         if statistics.intervals and setting.can_subsample and can_be_halved(method.train):
             tasks["halves", setting] = list(halving_tasks(method.calls_only(), setting, positive))
         tasks["permutations", setting] = list(permutation_tasks(method.calls_only(), setting, statistics.permutations))
-    flat = [task for group in tasks.values() for task in group]
     one_by_one = sum(image.feature_rows for image in study.cohort.training_images) > classifier.most_rows_side_by_side
-    outcomes = iter(workers.run(call, flat, step_title(source, classifier), len(flat), one_by_one))
-    done: dict[tuple[str, Setting], list[Any]] = {key: [next(outcomes) for _ in group] for key, group in tasks.items()}
+    done = _run_together(tasks, workers, step_title(source, classifier), one_by_one)
+    curve_setting = next((setting for setting in sound if setting.can_subsample), None)
     for setting in settings:
         estimate = estimate_of(study, source, classifier, setting, done["estimate", setting][0])
         if setting in sound:
@@ -116,9 +118,18 @@ def _estimates(study: Study, source: FeatureSource, classifier: Classifier, work
         if batches := done.get(("permutations", setting)):
             p = permutation_p(estimate.outcomes.balanced_accuracy, np.concatenate(batches).tolist())
             estimate = replace(estimate, p_permutation=p)
-        if statistics.learning_curve and setting == next((first for first in sound if first.can_subsample), None):
+        if statistics.learning_curve and setting == curve_setting:
             estimate = replace(estimate, smaller=learning_curve(method, setting, positive, workers))
         yield estimate
+
+
+def _run_together(
+    tasks: dict[_Purpose, list[Callable[[], object]]], workers: Workers, title: str, one_by_one: bool
+) -> dict[_Purpose, list[Any]]:
+    """As one batch, so that no worker waits for the last task of a group."""
+    flat = [task for group in tasks.values() for task in group]
+    outcomes = iter(workers.run(call, flat, title, len(flat), one_by_one))
+    return {purpose: [next(outcomes) for _ in group] for purpose, group in tasks.items()}
 
 
 def _control_settings(study: Study) -> list[Setting]:
@@ -128,7 +139,7 @@ def _control_settings(study: Study) -> list[Setting]:
     train, settings = study.cohort.training, study.config.settings(study.cohort)
     internal = [setting for setting in settings if setting.can_subsample and not setting.optimism(train)]
     tests = {setting.test_set: setting for setting in reversed(settings) if setting.is_test}
-    [default] = default_protocols(train.units("patient").max() + 1, False)
+    [default] = default_protocols(train.units("patient").max() + 1, has_test_set=False)
     return [*internal[:1], *reversed(tests.values())] or default.settings()
 
 

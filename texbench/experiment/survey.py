@@ -33,10 +33,10 @@ def read_rows(dataset: Dataset, findings: Findings) -> list[ManifestRow]:
             f"{dataset.title}: it marks test rows, and the config asks for another test set. "
             "Remove `dataset.split` or `dataset.test`, or ignore the column with `columns: {split: none}`."
         )
-    own_ids = {id_key(row.patient) for row in rows if row.has_patient_id}
+    training_ids = {id_key(row.patient) for row in rows if row.has_patient_id}
     for name, options in dataset.test_sets.items():
         outside = manifest_rows(read_manifest(options), options, findings, test_set=name)
-        if shared := {row.patient for row in outside if row.has_patient_id and id_key(row.patient) in own_ids}:
+        if shared := {row.patient for row in outside if row.has_patient_id and id_key(row.patient) in training_ids}:
             findings.warnings.append(
                 f"{options.manifest}: patient ids {listing(sorted(shared))} also occur in the training set. "
                 "They are taken to be other people. If they are not, use one manifest with a `split` column."
@@ -59,7 +59,10 @@ def form_cohort(survey: Survey, config: Config, workers: Workers, findings: Find
     if config.dataset.split and rows:
         rows, images = _drawn_sets(rows, images, config.dataset.split.test, config.seed, findings)
     names, positive = usual_spellings(row.label for row in rows), label_key(config.dataset.positive or "")
-    keys = sorted(names, key=lambda key: (len(names) == 2 and key == positive, key))
+    keys = sorted(names)
+    # Of two classes, the positive one is second.
+    if len(keys) == 2 and keys[0] == positive:
+        keys.reverse()
     classes, test_order = tuple(names[key] for key in keys), list(config.dataset.test_sets) or [TEST]
     return Cohort(rows, images, classes, keys.index(positive) if positive in keys else None, test_order)
 

@@ -1,5 +1,6 @@
 """The validations of one method, as tasks that any worker can run."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -32,7 +33,8 @@ def permutation_tasks(method: Method, setting: Setting, count: int) -> Iterator[
     size = 1
     if method.learner.shares_labellings:
         folds = min(setting.fold_count(method.train), method.learner.most_tuned_folds or len(method.train))
-        size = max(min(_MOST_SCORES // (folds * len(method.train) * method.train.classes), -(-count // 2)), 1)
+        affordable = _MOST_SCORES // (folds * len(method.train) * method.train.classes)
+        size = max(min(affordable, math.ceil(count / 2)), 1)
     for start in range(0, count, size):
         yield partial(permuted_accuracies, method, setting, range(start, min(start + size, count)))
 

@@ -18,6 +18,7 @@ from texbench.stats.options import Statistics
 from texbench.text import folded
 
 PINNED_COLUMNS = (*KEY_COLUMNS, *COUNT_COLUMNS, *RATES, "optimistic")
+#: A config key, its column of results.csv, its default in texbench 0.1, and how to ask for that.
 _EARLIER_DEFAULTS = (
     ("operators", "operator", "lbp", "`operators: [lbp]`"),
     ("classifier", "classifier", "knn", "`classifier: knn`"),
@@ -61,7 +62,8 @@ def read_expectations(file: Path) -> list[Expectation]:
         if folded(name) not in (*KEY_COLUMNS, *NUMBER_COLUMNS, *_REMARKS)
     )
     problems: list[str] = []
-    if not (expectations := list(_expectations(sheet, problems))) and not problems:
+    expectations = list(_expectations(sheet, problems))
+    if not expectations and not problems:
         problems.append(f"{file}: it holds no number to compare. {fix}")
     refuse(problems)
     return expectations
@@ -69,8 +71,9 @@ def read_expectations(file: Path) -> list[Expectation]:
 
 def _expectations(sheet: Sheet, problems: list[str]) -> Iterator[Expectation]:
     keys = {name: sheet.column(name) for name in KEY_COLUMNS if sheet.has(name)}
-    # pandas saves a column of whole numbers with gaps as 10.0.
-    keys |= {"folds": [cell.removesuffix(".0") for cell in keys["folds"]]} if "folds" in keys else {}
+    if "folds" in keys:
+        # pandas saves a column of whole numbers with gaps as 10.0.
+        keys["folds"] = [cell.removesuffix(".0") for cell in keys["folds"]]
     cells = {name: sheet.column(name) for name in NUMBER_COLUMNS if sheet.has(name)}
     numbers = {name: sheet.as_numbers(name) for name in cells}
     for row in range(len(sheet.rows)):
@@ -89,13 +92,12 @@ def rerun(config: Config, runtime: Runtime, expectations: Sequence[Expectation] 
     columns = {expectation.column for expectation in expectations}
     statistics = Statistics(
         intervals=config.statistics.intervals and any(name.endswith(("_low", "_high")) for name in columns),
-        permutations=config.statistics.permutations * ("p_permutation" in columns),
+        permutations=config.statistics.permutations if "p_permutation" in columns else 0,
         controls=False,
     )
     dataset = config.dataset.model_copy(update={"subgroups": ()})
-    return run_experiment(
-        config.model_copy(update={"statistics": statistics, "dataset": dataset}), Runtime(runtime.workers, None)
-    )
+    config = config.model_copy(update={"statistics": statistics, "dataset": dataset})
+    return run_experiment(config, Runtime(runtime.workers, cache=None))
 
 
 def mismatches(expectations: Sequence[Expectation], result: Result, tolerance: float) -> Iterator[Mismatch]:
@@ -106,7 +108,9 @@ def mismatches(expectations: Sequence[Expectation], result: Result, tolerance: f
         for estimate in matching:
             found = estimate.numbers.get(expected.column)
             title = f"{result.method_title(estimate)}, {estimate.setting.title}"
-            mismatch = Mismatch(title, expected.column, expected.value, found and round(found, DECIMALS))
+            mismatch = Mismatch(
+                title, expected.column, expected.value, None if found is None else round(found, DECIMALS)
+            )
             if mismatch.gap is None or abs(mismatch.gap) > (0 if expected.column in COUNT_COLUMNS else tolerance):
                 yield mismatch
 

@@ -40,44 +40,47 @@ def predictions(result: Result) -> Table:
     for estimate in result.estimates:
         scored = [result.cohort.rows[index] for index in estimate.rows]
         about = {"path": [row.path for row in scored], "patient": [row.patient for row in scored]}
-        for repeat, found in enumerate(estimate.rounds):
-            columns = {"fold": found.fold_of_row.tolist(), **about, **_answers(result.cohort, found.outcomes)}
+        for repeat, round_ in enumerate(estimate.rounds):
+            columns = {"fold": round_.fold_of_row.tolist(), **about, **_answers(result.cohort, round_.outcomes)}
             if estimate.setting.test_set and estimate.setting.test_set in result.unfamiliar:
                 columns["unfamiliar"] = result.unfamiliar[estimate.setting.test_set].tolist()
-            key, titles = {**estimate.key, "repeat": repeat}, titles | dict.fromkeys(columns)
+            titles |= dict.fromkeys(columns)
+            key = {**estimate.key, "repeat": repeat}
             rows += [{**key, **row} for row in _as_rows(columns)]
-    return keyed_table(["repeat", *titles], iter(rows))
+    return keyed_table(["repeat", *titles], rows)
 
 
 def patients(result: Result) -> Table:
     rows: list[Row] = []
     titles: dict[str, object] = {}
     for estimate in result.estimates:
-        for repeat, found in enumerate(estimate.rounds):
-            if found.cases is None or (cases := found.groups.diagnoses) is None:
+        for repeat, round_ in enumerate(estimate.rounds):
+            if round_.cases is None or (cases := round_.groups.diagnoses) is None:
                 continue
             _, firsts, images = np.unique(cases, return_index=True, return_counts=True)
             named = [result.cohort.rows[index] for index in estimate.rows[firsts]]
             about = {"patient": [row.patient for row in named], "case": [row.case for row in named]}
-            columns = {**about, "images": images.tolist(), **_answers(result.cohort, found.cases)}
-            key, titles = {**key_of(estimate), "repeat": repeat}, titles | dict.fromkeys(columns)
+            columns = {**about, "images": images.tolist(), **_answers(result.cohort, round_.cases)}
+            titles |= dict.fromkeys(columns)
+            key = {**key_of(estimate), "repeat": repeat}
             rows += [{**key, **row} for row in _as_rows(columns)]
-    return keyed_table(["repeat", *titles, "optimistic"], iter(rows))
+    return keyed_table(["repeat", *titles, "optimistic"], rows)
 
 
 def _answers(cohort: Cohort, outcomes: Outcomes) -> dict[str, list[Any]]:
-    found = Predictions(outcomes.predicted, outcomes.scores, probabilities=outcomes.probabilities)
+    answers = Predictions(outcomes.predicted, outcomes.scores, probabilities=outcomes.probabilities)
     labels = [cohort.classes[label] for label in outcomes.labels.tolist()]
-    return {"label": labels, **_answer_columns(cohort.classes, cohort.positive, found)}
+    return {"label": labels, **_answer_columns(cohort.classes, cohort.positive, answers)}
 
 
-def _answer_columns(classes: Sequence[str], positive: int | None, found: Predictions) -> dict[str, list[Any]]:
+def _answer_columns(classes: Sequence[str], positive: int | None, answers: Predictions) -> dict[str, list[Any]]:
     """`score` and `probability` are the positive class's, or else the predicted one's. More classes have one each."""
-    columns: dict[str, list[Any]] = {"predicted": [classes[label] for label in found.classes.tolist()]}
-    for title, values in (("score", found.scores), ("probability", found.probabilities)):
-        if values is not None:
-            columns[title] = values[np.arange(len(values)), found.classes if positive is None else positive].tolist()
-        if values is not None and len(classes) > 2:
+    columns: dict[str, list[Any]] = {"predicted": [classes[label] for label in answers.classes.tolist()]}
+    for title, values in (("score", answers.scores), ("probability", answers.probabilities)):
+        if values is None:
+            continue
+        columns[title] = values[np.arange(len(values)), answers.classes if positive is None else positive].tolist()
+        if len(classes) > 2:
             columns |= {f"{title}_{name}": values[:, label].tolist() for label, name in enumerate(classes)}
     return columns
 

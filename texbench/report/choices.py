@@ -19,8 +19,8 @@ def selections(result: Result) -> Table:
             "inner_score": model.inner_score,
         }
         for estimate in result.estimates
-        for repeat, found in enumerate(estimate.rounds)
-        for fold, model in enumerate(found.models)
+        for repeat, round_ in enumerate(estimate.rounds)
+        for fold, model in enumerate(round_.models)
     ]
     parameters = dict.fromkeys(estimate.parameter for estimate in result.estimates)
     return Table([*KEY_COLUMNS, "repeat", "fold", "blocks", *parameters, "inner_score"], rows)

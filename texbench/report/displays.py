@@ -73,8 +73,8 @@ def members(result: Result, setting: Setting) -> Iterator[Display]:
         star, names = "*" if estimate.optimistic else "", ("balanced_accuracy", "auc")
         shares = weight_shares(estimate)
         rows = [
-            [member, *(cell(name, own[name]) + star for name in names), f"{shares[member]:.0%}"]
-            for member, own in estimate.member_rates.items()
+            [member, *(cell(name, alone[name]) + star for name in names), f"{shares[member]:.0%}"]
+            for member, alone in estimate.member_rates.items()
         ]
         spans = [Span(share, 0, share) for share in shares.values()]
         note = f"Each member's rates alone, and its share of the mean weights. {STAR_NOTE if star else ''}"
@@ -115,32 +115,20 @@ def sweeps(result: Result) -> Iterator[Display]:
             rows.append([title, result.method_title(first), mean, shown(stdev(scores)), highest])
     if rows:
         note = STAR_NOTE if any(row[2].endswith("*") for row in rows) else ""
-        yield Display(
-            "Accuracy over the k-fold sweep (%)",
-            ["protocol", "method", "mean", "sd", "max"],
-            rows,
-            2,
-            note,
-            grouped=True,
-        )
+        header = ["protocol", "method", "mean", "sd", "max"]
+        yield Display("Accuracy over the k-fold sweep (%)", header, rows, 2, note, grouped=True)
 
 
 def per_class(result: Result, setting: Setting) -> Iterator[Display]:
     classes, listed = result.cohort.classes, result.under(setting)
     if len(classes) > 2:
-        rows = [
-            [
-                result.method_title(estimate),
-                name,
-                *(rate_text(estimate, Measure(rate, label=label)) for rate in CLASS_RATES),
-            ]
-            for estimate in listed
-            for label, name in enumerate(classes)
-        ]
-        header = ["method", "class", *_headings(CLASS_RATES)]
-        yield Display(
-            f"Each class against the rest (%) {setting.scope}", header, rows, 2, _legend(listed), grouped=True
-        )
+        rows = []
+        for estimate in listed:
+            for label, name in enumerate(classes):
+                cells = [rate_text(estimate, Measure(rate, label=label)) for rate in CLASS_RATES]
+                rows.append([result.method_title(estimate), name, *cells])
+        title, header = f"Each class against the rest (%) {setting.scope}", ["method", "class", *_headings(CLASS_RATES)]
+        yield Display(title, header, rows, 2, _legend(listed), grouped=True)
 
 
 def comparisons(result: Result, setting: Setting) -> Iterator[Display]:
@@ -178,7 +166,9 @@ def controls(result: Result, setting: Setting) -> Iterator[Display]:
 def _reading(control: Control) -> str:
     if control.name not in SHORTCUTS:
         return "baseline"
-    return "FLAGGED" if control.flagged else "never varies" if control.p is None else "not flagged"
+    if control.flagged:
+        return "FLAGGED"
+    return "never varies" if control.p is None else "not flagged"
 
 
 def _known(listed: Sequence[Estimate], names: Iterable[str]) -> list[str]:

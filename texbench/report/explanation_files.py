@@ -48,12 +48,12 @@ def write_explanations(
             write_arrays(out / f"{stems[index]}.npz", arrays.items())
             png = overlay_png(explanation, classes, names[index].name, lettering, findings.simulated, _SIGNATURE)
             write_file(out / f"{stems[index]}.png", png)
-            unmoved[joined(explanation.unmoved or [""])].append(images.rows[index].path)
+            if explanation.unmoved:
+                unmoved[joined(explanation.unmoved)].append(images.rows[index].path)
     warnings = [
         f"{listing(paths, 3)}: no window changed the values of {operators}, so the map shows nothing of them. "
         "Either the image is blank, or the operator ignores the mask."
         for operators, paths in unmoved.items()
-        if operators
     ]
     pairs = zip(images.rows, names, stems, strict=True)
     if renamed := [f"{row.path} is {stem}.png" for row, name, stem in pairs if stem != name.stem]:

@@ -34,7 +34,7 @@ def rises(result: Result, estimate: Estimate) -> list[Rise]:
             return []
         nested = twins[0]
         steps.append(Rise(OVERFIT, nested, estimate))
-    sound = [estimate for estimate in others if not estimate.optimistic]
+    sound = [other for other in others if not other.optimistic]
     if LEAKAGE in estimate.optimistic and sound:
         base = min(sound, key=lambda other: other.setting.inner_by != nested.setting.inner_by)
         steps.append(Rise(LEAKAGE, base, nested))

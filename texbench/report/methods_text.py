@@ -92,11 +92,10 @@ def _preparation(result: Result) -> Iterator[str]:
 def _model(result: Result) -> Iterator[str]:
     config = result.config
     yield f"Features were {joined([source.describe() for source in config.operators], ';')}."
-    rows = (
-        result.frozen.training_images
-        if result.frozen
-        else sum(image.feature_rows for image in result.cohort.training_images)
-    )
+    if result.frozen:
+        rows = result.frozen.training_images
+    else:
+        rows = sum(image.feature_rows for image in result.cohort.training_images)
     for classifier in config.classifier:
         blocks = f"; {config.selection_for(classifier).describe()}" if classifier.can_select else ""
         yield f"Images were classified by {classifier.describe(config.operators, rows)}{blocks}."
@@ -131,9 +130,9 @@ def _validation(result: Result) -> Iterator[str]:
 
 def _statistics(result: Result) -> Iterator[str]:
     config = result.config
-    if spread := [spread for estimate in result.estimates for spread in estimate.spreads.values()]:
+    if spreads := [spread for estimate in result.estimates for spread in estimate.spreads.values()]:
         halves = f" and, for cross-validation, from repeating it on {HALVINGS} random halvings of the patients"
-        refitted = any(len(one.halves) for one in spread)
+        refitted = any(len(spread.halves) for spread in spreads)
         yield (
             "95% intervals of rates are Wilson's, with the variance from a jackknife over patients"
             f"{halves if refitted else ''}. ROC bands come from resampling patients, with the models fixed."

@@ -33,8 +33,9 @@ def worst_mistakes(result: Result, setting: Setting, workers: Workers) -> list[M
     # Ranks put kNN's vote shares and the SVM's margins on one scale.
     evidence = np.array([outcome.scores[np.arange(len(rows)), labels] for outcome in outcomes])
     rank = evidence.argsort(kind="stable").argsort().sum(axis=0)
+    worst_first = np.lexsort((rank, -missed))[: np.count_nonzero(missed)]
     chosen: list[int] = []
-    for index in np.lexsort((rank, -missed))[: np.count_nonzero(missed)].tolist():
+    for index in worst_first.tolist():
         if len(chosen) < _SHOWN and np.count_nonzero(patients[chosen] == patients[index]) < _MOST_OF_A_PATIENT:
             chosen.append(index)
 
@@ -57,5 +58,5 @@ def preview(row: ManifestRow) -> bytes | None:
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     if pixels.dtype != np.uint8:
         pixels = ((pixels - pixels.min()) * (255 / max(np.ptp(pixels), 1))).astype(np.uint8)
-    stored_order = pixels if pixels.ndim == 2 else pixels[..., ::-1]
-    return cv2.imencode(".jpg", stored_order, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
+    bgr = pixels if pixels.ndim == 2 else pixels[..., ::-1]
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()

@@ -80,7 +80,8 @@ def against_colour(result: Result, setting: Setting) -> Iterator[str]:
         return
     readings = []
     for gap in gaps:
-        reading = "is not clearly apart from" if gap.p_holm > 0.05 else "beats" if gap.value > 0 else "is below"
+        direction = "beats" if gap.value > 0 else "is below"
+        reading = "is not clearly apart from" if gap.p_holm > 0.05 else direction
         difference = f"{gap.value:+z.2f}, 95% interval {gap.low:+z.2f} to {gap.high:+z.2f}"
         readings.append(f"{result.method_title(gap.estimate)} {reading} it ({difference})")
     colour = result.controls_under[setting][0]
@@ -97,7 +98,8 @@ def patients_needed(result: Result, setting: Setting) -> Iterator[str]:
         yield f"The {patients:,} patients {scope} give the balanced accuracy an interval within {reach}."
         return
     # Two digits are more than such a guess can promise.
-    counts = dict.fromkeys(f"{max(int(float(f'{count:.2g}')), patients + 1):,}" for count in (min(needed), max(needed)))
+    rounded = [int(float(f"{count:.2g}")) for count in (min(needed), max(needed))]
+    counts = dict.fromkeys(f"{max(count, patients + 1):,}" for count in rounded)
     yield (
         f"An interval of {reach} on the balanced accuracy {scope} would take about {' to '.join(counts)} "
         f"patients, not {patients:,}, if the rate, the mix of classes and the images a patient stay the same."
@@ -105,8 +107,10 @@ def patients_needed(result: Result, setting: Setting) -> Iterator[str]:
 
 
 def advice(result: Result) -> Iterator[str]:
+    if result.frozen:
+        return
     classifiers = {classifier.title: classifier for classifier in result.config.classifier}
-    for estimate in [] if result.frozen else result.under(result.main_settings[-1]):
+    for estimate in result.under(result.main_settings[-1]):
         models = [model for repeat in estimate.rounds for model in repeat.models]
         yield from classifiers[estimate.classifier].advice(result.method_title(estimate), models)
 
@@ -126,22 +130,20 @@ def _behind_colour(result: Result) -> Iterator[str]:
 
 
 def _colour_does_the_work(result: Result) -> Iterator[str]:
-    found: dict[str, list[str]] = {}
+    by_method: dict[str, list[str]] = {}
     for estimate in (estimate for setting in result.main_settings for estimate in result.under(setting)):
         parts = result.config.source(estimate.operator).parts().values()
         histograms, members = {part.name for part in parts if part.type == "histogram"}, estimate.member_rates
         colours = [name for name in members if name.rpartition("/")[2] in histograms]
         if not colours or estimate.rates["auc"] < _LEAST_USEFUL_AUC:
             continue
-        weight, auc = (
-            sum(weight_shares(estimate)[name] for name in colours),
-            max(members[name]["auc"] for name in colours),
-        )
+        weight = sum(weight_shares(estimate)[name] for name in colours)
+        auc = max(members[name]["auc"] for name in colours)
         leads = auc == max(rates["auc"] for rates in members.values())
         if weight >= _COLOUR_WEIGHT or (leads and auc >= estimate.rates["auc"] - _COLOUR_SHORTFALL):
             evidence = f"{weight:.0%} of the weight and an AUC of {auc:.2f} alone {where(result, estimate.setting)}"
-            found.setdefault(result.method_title(estimate), []).append(marked(evidence, estimate))
-    for method, evidences in found.items():
+            by_method.setdefault(result.method_title(estimate), []).append(marked(evidence, estimate))
+    for method, evidences in by_method.items():
         yield (
             f"{capitalised(_colour(result))} does the work in {method}: its `histogram` member has "
             f"{joined(evidences, ';')}. Stain, lighting or the device can change that without any change in the tissue."

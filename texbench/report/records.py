@@ -17,6 +17,7 @@ from texbench.report.keyed import key_of, keyed_table
 from texbench.report.table import Row, Table
 
 _INTERVAL_COLUMNS = [rate + end for rate in RATES for end in ENDS]
+_CLASS_COLUMNS = [rate + end for rate in CLASS_RATES for end in ("", *ENDS)]
 
 
 def record_tables(result: Result) -> dict[str, Table]:
@@ -39,7 +40,7 @@ def record_tables(result: Result) -> dict[str, Table]:
         "auc": _auc(result),
         "roc": keyed_table(["label", "threshold", "fpr", "tpr", "optimistic"], _roc_points(result)),
         "confusion": keyed_table(["label", "predicted", "images", "optimistic"], _confusions(result)),
-        "classes": _classes(result),
+        "classes": keyed_table(["label", *_CLASS_COLUMNS, "optimistic"], _classes(result)),
         "comparisons": _comparisons(result),
         "controls": _controls(result),
         "counts": counts(result.cohort, result.findings),
@@ -55,7 +56,8 @@ def results(result: Result) -> Table:
 def counts(cohort: Cohort, findings: Findings) -> Table:
     """Images and patients by class: in each split, and left out for each reason."""
     groups = {split: [row for row in cohort.rows if row.split == split] for split in ("train", *cohort.test_sets)}
-    groups = groups if cohort.test_sets else {"all": groups["train"]}
+    if not cohort.test_sets:
+        groups = {"all": groups["train"]}
     groups |= {f"left out: {reason}": samples for reason, samples in sorted(findings.left_out.items())}
     rows, names = [], {label_key(name): name for name in cohort.classes}
     for group, samples in groups.items():
@@ -69,9 +71,8 @@ def counts(cohort: Cohort, findings: Findings) -> Table:
 
 def block_counts(estimate: Estimate) -> tuple[Counter[int], int]:
     """How often each block was chosen, and among how many models. Outer mode makes one choice for all its folds."""
-    models = [
-        model for repeat in estimate.rounds for model in repeat.models[: None if estimate.setting.inner_by else 1]
-    ]
+    nested = estimate.setting.inner_by is not None
+    models = [model for repeat in estimate.rounds for model in (repeat.models if nested else repeat.models[:1])]
     return Counter(block for model in models for block in model.blocks), len(models)
 
 
@@ -100,7 +101,9 @@ def _subgroups(result: Result) -> Iterator[Row]:
 
 def _calibration(result: Result) -> Iterator[Row]:
     for estimate in result.estimates:
-        for label in curve_labels(result) if estimate.outcomes.probabilities is not None else ():
+        if estimate.outcomes.probabilities is None:
+            continue
+        for label in curve_labels(result):
             key = {**key_of(estimate), "label": result.cohort.classes[label]}
             events, chances = estimate.outcomes.forecasts(label)
             for probability, observed, images in calibration_bins(events.ravel(), chances.ravel()):
@@ -127,13 +130,8 @@ def _frequencies(result: Result) -> Iterator[Row]:
     for estimate in result.estimates:
         chosen, models = block_counts(estimate)
         for block, name in enumerate(estimate.blocks):
-            yield {
-                **estimate.key,
-                "block": name,
-                "chosen": chosen[block],
-                "models": models,
-                "share": chosen[block] / models,
-            }
+            count = chosen[block]
+            yield {**estimate.key, "block": name, "chosen": count, "models": models, "share": count / models}
 
 
 def _auc(result: Result) -> Table:
@@ -147,9 +145,8 @@ def _roc_points(result: Result) -> Iterator[Row]:
         outcomes = estimate.outcomes
         for label in (label for label in curve_labels(result) if label in outcomes.labels):
             key = {**key_of(estimate), "label": result.cohort.classes[label]}
-            points = zip(
-                *(outcome.tolist() for outcome in roc(outcomes.labels == label, outcomes.scores[:, label])), strict=True
-            )
+            curve = roc(outcomes.labels == label, outcomes.scores[:, label])
+            points = zip(*(column.tolist() for column in curve), strict=True)
             yield from ({**key, "fpr": fpr, "tpr": tpr, "threshold": threshold} for fpr, tpr, threshold in points)
 
 
@@ -160,17 +157,16 @@ def _confusions(result: Result) -> Iterator[Row]:
             yield {**key_of(estimate), "label": classes[label], "predicted": classes[predicted], "images": int(images)}
 
 
-def _classes(result: Result) -> Table:
-    rows = []
-    for estimate in result.estimates if len(result.cohort.classes) > 2 else ():
+def _classes(result: Result) -> Iterator[Row]:
+    if len(result.cohort.classes) <= 2:
+        return
+    for estimate in result.estimates:
         for label, name in enumerate(result.cohort.classes):
             row = {**key_of(estimate), "label": name}
             for rate in CLASS_RATES:
                 row[rate] = estimate.measures[Measure(rate, label=label)]
                 row[f"{rate}_low"], row[f"{rate}_high"] = estimate.bounds.get(Measure(rate, label=label), (None, None))
-            rows.append(row)
-    rates = [rate + end for rate in CLASS_RATES for end in ("", "_low", "_high")]
-    return Table([*KEY_COLUMNS, "label", *rates, "optimistic"], rows)
+            yield row
 
 
 def _comparisons(result: Result) -> Table:

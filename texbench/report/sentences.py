@@ -172,21 +172,22 @@ def operating_point(result: Result, estimate: Estimate) -> str:
 
 
 def differences(result: Result, setting: Setting) -> str:
-    gaps = [
-        comparison.difference for comparison in result.comparisons if comparison.difference.first.setting == setting
-    ]
-    ordered = ((gap.first, gap.second)[:: 1 if gap.value > 0 else -1] for gap in gaps if gap.p_holm <= 0.05)
-    if pairs := dict.fromkeys(" beats ".join(map(result.method_title, pair)) for pair in ordered):
-        return f"By more than chance, in balanced accuracy or AUC, {listing(pairs)} {setting.scope}."
+    pairs = []
+    for gap in (comparison.difference for comparison in result.comparisons):
+        if gap.first.setting == setting and gap.p_holm <= 0.05:
+            better, worse = (gap.first, gap.second) if gap.value > 0 else (gap.second, gap.first)
+            pairs.append(f"{result.method_title(better)} beats {result.method_title(worse)}")
+    if pairs:
+        return f"By more than chance, in balanced accuracy or AUC, {listing(dict.fromkeys(pairs))} {setting.scope}."
     return f"No method is better than another by more than chance {setting.scope}."
 
 
 def inflation(result: Result) -> Iterator[str]:
-    found: dict[tuple[str, Setting, Setting], dict[Estimate, float]] = {}
+    by_step: dict[tuple[str, Setting, Setting], dict[Estimate, float]] = {}
     for estimate in (estimate for setting in result.listed_settings for estimate in result.under(setting)):
         for rise in rises(result, estimate):
-            found.setdefault((rise.cause, rise.upper.setting, rise.lower.setting), {})[rise.upper] = rise.points
-    for (cause, upper, lower), points in sorted(found.items(), key=lambda item: item[0][0]):
+            by_step.setdefault((rise.cause, rise.upper.setting, rise.lower.setting), {})[rise.upper] = rise.points
+    for (cause, upper, lower), points in sorted(by_step.items(), key=lambda item: item[0][0]):
         yield (
             f"{cause.capitalize()} ({_CAUSES[cause]}) moves the balanced accuracy by {fmean(points.values()):+.1f} "
             f"points{' on average' if len(points) > 1 else ''}: {upper.title}, against {lower.title}."

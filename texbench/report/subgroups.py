@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from texbench.data.spellings import label_key
 from texbench.errors import listing
@@ -9,8 +10,15 @@ from texbench.experiment.estimate import Estimate
 from texbench.experiment.result import Result
 from texbench.report.sentences import RATE_NAMES, cell, number
 from texbench.report.table import Display, Span
-from texbench.stats.subgroups import Subgroup
+from texbench.stats.subgroups import Gap, Subgroup
 from texbench.validation.settings import Setting
+
+
+class _Flagged(NamedTuple):
+    gap: Gap
+    subgroup: Subgroup
+    name: str
+    method: str
 
 
 def subgroup_tables(result: Result, setting: Setting) -> Iterator[Display]:
@@ -38,24 +46,25 @@ def subgroup_tables(result: Result, setting: Setting) -> Iterator[Display]:
 
 
 def subgroup_flags(result: Result) -> Iterator[str]:
-    """For each column, its widest flagged gap."""
+    """For each column, its widest flagged gap. A subgroup that does worse goes before any that does better."""
     for setting in result.listed_settings:
         if setting not in result.main_settings and not setting.own_subgroups:
             continue
-        found: dict[str, list[tuple[float, str, str, Subgroup, str]]] = {}
+        by_column: dict[str, list[_Flagged]] = {}
         for estimate in result.under(setting):
+            method = result.method_title(estimate)
             for subgroup, name in zip(estimate.subgroups, _names(result, estimate), strict=True):
                 for gap in (gap for gap in subgroup.gaps if gap.flagged):
-                    entry = gap.value, gap.rate, name, subgroup, result.method_title(estimate)
-                    found.setdefault(subgroup.column, []).append(entry)
-        for column, gaps in found.items():
-            value, rate, name, subgroup, method = min(gaps, key=lambda gap: (gap[0] > 0, -abs(gap[0])))
-            others = dict.fromkeys(other for *_, other in gaps if other != method)
-            own = subgroup.rates[rate]
+                    by_column.setdefault(subgroup.column, []).append(_Flagged(gap, subgroup, name, method))
+        for column, flagged in by_column.items():
+            gap, subgroup, name, method = min(flagged, key=lambda entry: (entry.gap.value > 0, -abs(entry.gap.value)))
+            others = dict.fromkeys(entry.method for entry in flagged if entry.method != method)
+            also = f", and there is a gap for {listing(others)} too" if others else ""
+            rate, inside = gap.rate, subgroup.rates[gap.rate]
             yield (
                 f"Subgroup gap {setting.scope}: where {column} is {name}, {method}'s {RATE_NAMES[rate]} is "
-                f"{number(rate, own)}, against {number(rate, own - value)} on the rest. That is more than chance"
-                f"{f', and there is a gap for {listing(others)} too' if others else ''}. Report the subgroups."
+                f"{number(rate, inside)}, against {number(rate, inside - gap.value)} on the rest. "
+                f"That is more than chance{also}. Report the subgroups."
             )
 
 

@@ -94,11 +94,12 @@ def shown(value: Any, decimals: int = 2, signed: bool = False) -> str:
     if not isinstance(value, float):
         return str(value)
     sign, star = "+" if signed else "", "*" if isinstance(value, Optimistic) else ""
-    return f"{round(value, decimals) + 0:{sign}.{decimals}f}{star}"
+    return f"{round(value, decimals):{sign}z.{decimals}f}{star}"
 
 
 def _plain(decimals: int, value: Any) -> Any:
     if isinstance(value, float):
+        # Adding turns -0.0 into 0.0.
         return round(float(value), decimals) + 0 if math.isfinite(value) else None
     return value
 

@@ -59,7 +59,7 @@ def study_text(study: Study, jobs: int) -> str:
     cohort, config, settings = study.cohort, study.config, study.config.settings(study.cohort)
     blocks = {source.name: source.blocks() for source in config.operators}
     operators = [[name, str(len(widths)), f"{sum(widths.values()):,}"] for name, widths in blocks.items()]
-    of_classifiers = tuple({reason: 0 for classifier in config.classifier for reason in classifier.optimism})
+    of_classifiers = tuple(dict.fromkeys(reason for option in config.classifier for reason in option.optimism))
     protocols = [
         [
             setting.title,

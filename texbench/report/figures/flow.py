@@ -37,17 +37,12 @@ def _sets(result: Result, lettering: Lettering) -> list[list[str]]:
     members = [] if result.frozen else [("Training and cross-validation" if is_validated else "Training", cohort.train)]
     for name, rows in cohort.test_sets.items():
         members.append(("Test set" if name == TEST else f"Test set {lettering.short(name)}", rows))
-    return [
-        [
-            title,
-            size_of([cohort.rows[index] for index in rows]),
-            *(
-                f"{lettering.short(name)}: {plural(count, 'image')}"
-                for name, count in class_sizes(result, rows).items()
-            ),
-        ]
-        for title, rows in members
-    ]
+    boxes = []
+    for title, rows in members:
+        sizes = class_sizes(result, rows).items()
+        by_class = [f"{lettering.short(name)}: {plural(count, 'image')}" for name, count in sizes]
+        boxes.append([title, size_of([cohort.rows[index] for index in rows]), *by_class])
+    return boxes
 
 
 def _add_box(chart: Chart, centre: float, top: float, texts: Sequence[str]) -> float:

@@ -43,7 +43,9 @@ def roc_chart(result: Result, setting: Setting, lettering: Lettering) -> Chart:
     chart = Chart(PAGE_WIDTH if is_grid else PAGE_WIDTH / 2)
     subject = "Each class against the rest" if is_grid else f"ROC for {lettering.short(result.cohort.classes[1])}"
     chart.add_text(f"{subject}\n{lettering.shown(setting.scope)}")
-    columns = 1 if not is_grid else 4 if len(labels) == 4 or len(labels) > 6 else 3
+    columns = 1
+    if is_grid:
+        columns = 4 if len(labels) == 4 or len(labels) > 6 else 3
     pitch = (chart.width - _MARGIN) / columns
     side, heading = pitch - 0.24, 0.33 if is_grid else 0.05
     for index, label in enumerate(labels):
