@@ -11,6 +11,7 @@ from texbench.experiment.runtime import Runtime
 from texbench.models.evaluate import evaluate_model
 from texbench.models.file import load_model
 from texbench.models.frozen_config import frozen_config
+from texbench.report.methods_text import methods_draft
 
 OUTSIDE = "outside.csv"
 
@@ -111,6 +112,7 @@ def test_patients_that_trained_the_model_are_left_out(fitted):
     write_rows(OUTSIDE, [*read_rows(OUTSIDE), *known])
     result = evaluated()
     assert "the 2 images of those patients are left out" in result.warnings[0]
+    assert "left out: 2 as their patients trained the model." in methods_draft(result)["Exclusions and copies"]
     assert result.estimates[0].numbers["images"] == 24
 
 

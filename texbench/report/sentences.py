@@ -39,6 +39,7 @@ _LEFT_OUT = {
     "duplicate": "as duplicates",
     "near copy": "as their patients had near copies in the training set",
     "split": "to balance the sets",
+    "trained on": "as their patients trained the model",
 }
 
 
