@@ -15,10 +15,9 @@ from tabulate import tabulate
 
 import texbench
 from benchmarks import peer_numba, peer_operators, peer_script
-from benchmarks.data import FUNDUS, LARYNX, ROOT
+from benchmarks.data import FUNDUS, LARYNX, ROOT, images_under
 from benchmarks.peer_selection import PlainKnn, intersections
 from benchmarks.timing import TEXBENCH, Race, duration, race_table, require, timed, timed_process, timed_warm
-from texbench.data.folders import images_under
 from texbench.workers import available_cores
 
 CELIAC, FULL, GLAUCOMA = (ROOT / "configs" / f"{name}.yaml" for name in ("celiac_lopo", "celiac_full", "glaucoma_roc"))

@@ -14,8 +14,8 @@ import numpy as np
 
 from benchmarks.data import REAL_DATA
 from texbench.config import Overrides, load_config
+from texbench.csv_text import csv_bytes
 from texbench.experiment.runtime import Runtime
-from texbench.files import csv_bytes
 from texbench.models.explain import explainable_inputs
 from texbench.models.fit import fit_model
 

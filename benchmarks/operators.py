@@ -7,11 +7,10 @@ import numpy as np
 from tabulate import tabulate
 
 from benchmarks import peer_operators as peers
-from benchmarks.data import FUNDUS, LARYNX
+from benchmarks.data import FUNDUS, LARYNX, images_under
 from benchmarks.peer_numba import circle_codes
 from benchmarks.timing import Race, duration, require, timed, timed_warm
 from texbench.config import load_config
-from texbench.data.folders import images_under
 from texbench.images.files import ImageFile
 from texbench.images.picture import Picture
 from texbench.operators.base import Operator

@@ -113,7 +113,7 @@ def test_misuse_is_named():
 
 
 def test_the_documented_python_examples_run(study):
-    study.file.rename(study.folder / "my_study.yaml")
+    study.file.rename(study.folder / "my_images.yaml")
     script = "\n".join(code_blocks("python.md", "python")[:2])
     done = subprocess.run([sys.executable, "-c", script], cwd=study.folder, capture_output=True, text=True)
     assert done.returncode == 0 and "lbp" in done.stdout, done.stderr

@@ -1,6 +1,7 @@
 """Every file under a folder is used or counted, and the config suits the images."""
 
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,13 @@ def test_each_file_is_used_or_counted():
     assert contents.images == ["1.2.840.7", "IM0001", "a.PNG", "b.Jpeg", "e.IMA", "f.v2"]
     images, others = contents.left_out()
     assert images.startswith("2 images") and "c.nii.gz, d.svs" in images and "notes.pdf" in others
+
+
+def test_dicom_without_its_extra_is_not_taken_to_lack_patient_ids(monkeypatch):
+    for index, path in enumerate(SCANS):
+        save_dicom(path.replace(".png", ".dcm"), f"Q{index}")
+    monkeypatch.setitem(sys.modules, "pydicom", None)
+    assert '".[dicom]"' in refusal("init", "d")
 
 
 def test_a_results_folder_hides_only_its_own_files():

@@ -13,9 +13,9 @@ from PIL import Image, PngImagePlugin
 
 from tests.support import ROOT, cli, read_rows, refusal, write_rows
 from texbench.cli import kinds
+from texbench.csv_text import csv_bytes
 from texbench.errors import UserError
 from texbench.experiment.verify import PINNED_COLUMNS
-from texbench.files import csv_bytes
 from texbench.outputs import check_output, signed_png
 from texbench.report import folder
 from texbench.workers import Workers

@@ -87,7 +87,7 @@ def _cluster(address: str) -> Iterator[None]:
     try:
         from texbench.cluster import connected
     except ImportError:
-        raise UserError('--scheduler needs Dask. Install texbench with its extra: pip install ".[cluster]"') from None
+        raise UserError('--scheduler needs Dask. Add the extra; in a clone: pip install ".[cluster]"') from None
     with connected(address) as cluster:
         token = _CLUSTER.set(cluster)
         try:

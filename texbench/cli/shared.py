@@ -33,7 +33,7 @@ _CONFIG_OPTIONS = [
     click.option("--manifest", type=PATH, metavar="FILE", help="Replace the config's data source."),
     click.option("--positive", metavar="LABEL", help="The class that sensitivity and ROC refer to."),
     click.option(
-        "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a config key, such as classifier.k=5."
+        "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a config key, such as dataset.resize=256."
     ),
 ]
 

@@ -25,9 +25,9 @@ def command(kind: str, folder: Path, **options: Any) -> None:
     """
     from pydantic import ValidationError
 
-    from texbench.experiment.export import write_simulated
     from texbench.progress import Progress
     from texbench.simulated import SIMULATIONS
+    from texbench.simulated.export import write_simulated
     from texbench.workers import Workers
 
     try:

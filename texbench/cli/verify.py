@@ -28,6 +28,7 @@ def command(invocation: Invocation, config: Path, against: Path | None, toleranc
     from texbench.files import write_file
     from texbench.outputs import check_output
     from texbench.report.records import results
+    from texbench.report.sentences import plural
     from texbench.report.table import Table
     from texbench.report.terminal import mismatch_text
 
@@ -41,7 +42,7 @@ def command(invocation: Invocation, config: Path, against: Path | None, toleranc
     data = " (simulated data)" if result.simulated else ""
     if update:
         write_file(file, Table(verify.PINNED_COLUMNS, results(result).rows).csv(result.findings.origin))
-        invocation.say(f"Pinned {len(result.estimates)} rows in {file}{data}.")
+        invocation.say(f"Pinned {plural(len(result.estimates), 'row')} in {file}{data}.")
         return DONE
     if tolerance is None:
         tolerance = options.expect.tolerance if options.expect else 0

@@ -111,6 +111,11 @@ class Cohort:
         return [self.images[index] for index in self.train]
 
     @property
+    def training_feature_rows(self) -> int:
+        """How many rows a classifier trains on: patches, or else images."""
+        return sum(image.feature_rows for image in self.training_images)
+
+    @property
     def has_frames(self) -> bool:
         return all(self.rows[index].frame for index in self.train)
 

@@ -61,12 +61,6 @@ def contents_of(folder: Path) -> FolderContents:
     return contents
 
 
-def images_under(folder: Path) -> list[Path]:
-    """Masks included."""
-    contents = contents_of(folder)
-    return sorted(folder / path for path in contents.images + contents.masks)
-
-
 def holds_dicom(file: Path) -> bool:
     """By content: scanners name their files IM0001, by a dotted number, or with an extension of their own."""
     if file.name.upper() != "DICOMDIR":

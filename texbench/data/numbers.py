@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
+from texbench.csv_text import unguarded
 from texbench.data.cells import StoredNumber
-from texbench.files import unguarded
 
 _OTHER_MARK = {".": ",", ",": "."}
 _SPACERS = " '\u2019\u00a0\u2009\u202f"

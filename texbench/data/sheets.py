@@ -6,11 +6,11 @@ from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
+from texbench.csv_text import unguarded
 from texbench.data.cells import BROKEN, fault
 from texbench.data.delimited import Row, Unreadable, text_rows
 from texbench.data.numbers import decimal_marks, numbers_in
 from texbench.errors import UserError, listing, refuse, suggest
-from texbench.files import unguarded
 from texbench.text import folded, read_bytes, read_text
 
 MOST_ROWS = 2_000_000
@@ -25,7 +25,7 @@ class Sheet:
     file: Path
     header: list[str]
     #: Each row's number as an editor or a spreadsheet shows it, and its cells as they were typed.
-    numbers: list[int]
+    row_numbers: list[int]
     rows: list[tuple[str, ...]]
 
     def has(self, name: str) -> bool:
@@ -51,7 +51,7 @@ class Sheet:
         return numbers_in(self.as_typed(name, lenient=True), lambda: self._decimal_marks)
 
     def place(self, index: int) -> str:
-        return f"{self.file}, row {self.numbers[index]}"
+        return f"{self.file}, row {self.row_numbers[index]}"
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -132,7 +132,7 @@ def _sheet(file: Path, header: list[str], rows: Iterator[Row], keys: set[str]) -
                 "Put quotation marks around any cell that holds the delimiter."
             )
         elif holds_data(cells):
-            sheet.numbers.append(number)
+            sheet.row_numbers.append(number)
             sheet.rows.append((*cells[:width], *[""] * (width - len(cells))))
         if len(sheet.rows) + len(problems) > MOST_ROWS:
             raise UserError(f"{file}: past the limit of {MOST_ROWS:,} rows. Keep only the rows of this study.")

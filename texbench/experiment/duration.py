@@ -86,7 +86,7 @@ def _validation(study: Study, source: FeatureSource, classifier: Classifier) -> 
 def _seconds(study: Study, source: FeatureSource, classifier: Classifier, setting: Setting, share: float) -> float:
     """One validation of a share of the patients."""
     cohort, members = study.cohort, len(source.fused_shares()) or 1
-    rows, folds = sum(image.feature_rows for image in cohort.training_images), setting.fold_count(cohort.training)
+    rows, folds = cohort.training_feature_rows, setting.fold_count(cohort.training)
     workload = Workload(
         rows=share * rows,
         all_rows=rows,

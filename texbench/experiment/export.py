@@ -1,23 +1,18 @@
-"""Writing features, and simulated cohorts, for other programs to read."""
+"""Writing features for other programs to read."""
 
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from texbench.arrays import Array
+from texbench.csv_text import csv_bytes
 from texbench.data.findings import ORIGIN_COLUMN
-from texbench.data.manifest import says_simulated
-from texbench.data.sheets import read_sheet
-from texbench.errors import UserError
 from texbench.experiment.study import Study
-from texbench.files import csv_bytes, replacing, write_arrays, write_file, writing_to
+from texbench.files import replacing, write_arrays
 from texbench.images.info import ImageInfo
 from texbench.images.regions import PATCH_COLUMNS
-from texbench.simulated import Simulation
-from texbench.workers import Workers
 
 FEATURE_FORMATS = (".npz", ".csv")
 _CELLS_AT_ONCE = 2**22
@@ -60,24 +55,3 @@ def _patch_places(images: Sequence[ImageInfo]) -> dict[str, Array]:
         (number, *image.layout.in_stored(box)) for image in images for number, box in enumerate(image.layout.patches)
     ]
     return dict(zip(PATCH_COLUMNS, np.array(places).T, strict=True))
-
-
-def write_simulated(simulation: Simulation, folder: Path, workers: Workers) -> int:
-    """Write the images and then the manifest. Returns the number of images."""
-    manifest, (sheet, sources) = folder / "manifest.csv", simulation.sheet()
-    if manifest.exists() and not says_simulated(read_sheet(manifest, ["path"], "manifest", "Choose another folder.")):
-        raise UserError(f"{manifest}: this manifest is not a simulated one. Choose another folder.")
-    paths = sheet.column("path")
-
-    def write(row: int) -> None:
-        pixels = cv2.cvtColor(sources[row].fetch().decode().pixels, cv2.COLOR_RGB2BGR)
-        (folder / paths[row]).write_bytes(cv2.imencode(".png", pixels)[1].data)
-
-    with writing_to(folder), workers.started():
-        (folder / paths[0]).parent.mkdir(parents=True, exist_ok=True)
-        # An earlier cohort's manifest must not outlive an interruption, beside images that are no longer its own.
-        manifest.unlink(missing_ok=True)
-        workers.run(write, range(len(paths)), "images", len(paths))
-    used = [name for name in sheet.header if any(sheet.column(name))]
-    write_file(manifest, csv_bytes([used, *zip(*map(sheet.column, used), strict=True)]))
-    return len(paths)

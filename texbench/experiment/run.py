@@ -108,7 +108,7 @@ def _estimates(study: Study, source: FeatureSource, classifier: Classifier, work
         if statistics.intervals and setting.can_subsample and can_be_halved(method.train):
             tasks["halves", setting] = list(halving_tasks(method.calls_only(), setting, positive))
         tasks["permutations", setting] = list(permutation_tasks(method.calls_only(), setting, statistics.permutations))
-    one_by_one = sum(image.feature_rows for image in study.cohort.training_images) > classifier.most_rows_side_by_side
+    one_by_one = study.cohort.training_feature_rows > classifier.most_rows_side_by_side
     done = _run_together(tasks, workers, step_title(source, classifier), one_by_one)
     curve_setting = next((setting for setting in sound if setting.can_subsample), None)
     for setting in settings:

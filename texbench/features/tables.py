@@ -148,7 +148,7 @@ def _matching_rows(sheet: Sheet, table: Table, rows: Sequence[ManifestRow], find
         if not found:
             findings.problems.append(f"{table.file}: no row has the path {row.path!r} ({row.place}). Add one.")
         elif len(found) > 1:
-            numbers = listing(sheet.numbers[index] for index in found)
+            numbers = listing(sheet.row_numbers[index] for index in found)
             findings.problems.append(f"{table.file}: rows {numbers} all have the path {row.path!r}. Keep one.")
         elif (owner := owners.setdefault(found[0], row)) is not row:
             findings.problems.append(

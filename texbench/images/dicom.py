@@ -16,7 +16,7 @@ from texbench.images.decoded import Decoded, Header, check_extent
 from texbench.images.raster import Raster
 from texbench.images.scale import as_levels
 
-_INSTALL = 'Install texbench with its extra: pip install ".[dicom]"'
+_INSTALL = 'Add the extra; in a clone: pip install ".[dicom]"'
 #: A file without a preamble starts with an element of group 2 or 8, and then its type or its short length.
 _FIRST_ELEMENT = re.compile(rb"[\x02\x08]\0.\0(?:[A-Z]{2}|.\0\0\0)|\0\x08\0.[A-Z]{2}", re.DOTALL)
 #: What anonymisers write in place of every id, without punctuation.
@@ -32,11 +32,12 @@ def is_dicom(data: bytes) -> bool:
 
 
 def patient_id_in(file: Path) -> str:
-    """From the header alone. Empty for a placeholder, and for a file that is not readable DICOM."""
+    """From the header alone. Empty for a placeholder, and for a file that is not readable DICOM. It needs the extra."""
+    with _reading(file):
+        from pydicom import dcmread
+    # `check` and `run` report unreadable images, all together.
     with suppress(UserError), _reading(file), file.open("rb") as stream:
         if is_dicom(stream.read(132)):
-            from pydicom import dcmread
-
             stream.seek(0)
             return _patient_id(dcmread(stream, stop_before_pixels=True, force=True, specific_tags=["PatientID"]))
     return ""

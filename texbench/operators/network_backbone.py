@@ -154,9 +154,7 @@ def _quiet() -> Iterator[None]:
         import torch  # noqa: F401
         from transformers.utils import logging as reports
     except ImportError:
-        raise UserError(
-            'it needs PyTorch and Transformers. Install texbench with its extra: pip install ".[deep]"'
-        ) from None
+        raise UserError('it needs PyTorch and Transformers. Add the extra; in a clone: pip install ".[deep]"') from None
     with ExitStack() as stack:
         for logger in map(logging.getLogger, ("transformers", "huggingface_hub")):
             stack.callback(logger.setLevel, logger.level)

@@ -23,6 +23,8 @@ def cohort_counts(cohort: Cohort, findings: Findings) -> Display:
     rows = [[str(cell) for cell in row.values()] for row in counts(cohort, findings).rows]
     sizes = sorted(Counter(cohort.groups.patients.tolist()).values())
     note = f"{len(sizes)} patients, with {sizes[0]} to {sizes[-1]} images each (median {median(sizes):g})."
+    if sizes[0] == sizes[-1]:
+        note = f"{len(sizes)} patients, with {plural(sizes[0], 'image')} each."
     return Display("Images and patients", ["set", "class", "images", "patients"], rows, 2, note)
 
 

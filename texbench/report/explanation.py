@@ -38,7 +38,7 @@ def explained_cases(result: Result, setting: Setting, frozen: FittedModel | None
     if estimate is None or (result.frozen and not frozen):
         return []
     # Fitting so large a model again would cost more than a few maps are worth. `texbench explain` still draws them.
-    if sum(image.feature_rows for image in result.cohort.training_images) > _MOST_REFITTED_ROWS:
+    if result.cohort.training_feature_rows > _MOST_REFITTED_ROWS:
         return []
     features, cases = result.study.features[estimate.operator], []
     explainer_for = (lambda _: explainer_of(frozen)) if frozen else _fold_explainers(result, estimate)

@@ -53,10 +53,10 @@ def _collapse(result: Result, setting: Setting) -> Iterator[str]:
         for method, fall in worst.items()
     ]
     if falls:
-        internal = "the model's internal estimate" if result.frozen else "cross-validation"
+        internal = "model's internal estimate" if result.frozen else "estimate from cross-validation"
         yield (
             f"Collapse {setting.scope}: {listing(falls, _MOST_FALLS_NAMED)}. "
-            f"The estimate from {internal} does not hold there, so do not report it alone."
+            f"The {internal} does not hold there, so do not report it alone."
         )
 
 

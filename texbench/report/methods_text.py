@@ -92,10 +92,7 @@ def _preparation(result: Result) -> Iterator[str]:
 def _model(result: Result) -> Iterator[str]:
     config = result.config
     yield f"Features were {joined([source.describe() for source in config.operators], ';')}."
-    if result.frozen:
-        rows = result.frozen.training_images
-    else:
-        rows = sum(image.feature_rows for image in result.cohort.training_images)
+    rows = result.frozen.training_images if result.frozen else result.cohort.training_feature_rows
     for classifier in config.classifier:
         blocks = f"; {config.selection_for(classifier).describe()}" if classifier.can_select else ""
         yield f"Images were classified by {classifier.describe(config.operators, rows)}{blocks}."

@@ -16,6 +16,8 @@ _FAR_BELOW_CHANCE = 0.35
 #: Colour does the work of a fusion if it has this much of the weight, or leads the members and comes this close.
 _COLOUR_WEIGHT, _COLOUR_SHORTFALL = 0.5, 0.02
 _LEAST_USEFUL_AUC = 0.6
+#: The guess at the patients needed is too rough to ask for a tenth more.
+_NEARLY_ENOUGH = 1.1
 
 
 def all_notes(result: Result) -> Iterator[str]:
@@ -97,6 +99,9 @@ def patients_needed(result: Result, setting: Setting) -> Iterator[str]:
     if max(needed) <= patients:
         yield f"The {patients:,} patients {scope} give the balanced accuracy an interval within {reach}."
         return
+    if max(needed) <= _NEARLY_ENOUGH * patients:
+        yield f"The {patients:,} patients {scope} give the balanced accuracy an interval of about {reach}."
+        return
     # Two digits are more than such a guess can promise.
     rounded = [int(float(f"{count:.2g}")) for count in (min(needed), max(needed))]
     counts = dict.fromkeys(f"{max(count, patients + 1):,}" for count in rounded)
@@ -130,7 +135,7 @@ def _behind_colour(result: Result) -> Iterator[str]:
 
 
 def _colour_does_the_work(result: Result) -> Iterator[str]:
-    by_method: dict[str, list[str]] = {}
+    by_claim: dict[str, list[str]] = {}
     for estimate in (estimate for setting in result.main_settings for estimate in result.under(setting)):
         parts = result.config.source(estimate.operator).parts().values()
         histograms, members = {part.name for part in parts if part.type == "histogram"}, estimate.member_rates
@@ -140,13 +145,18 @@ def _colour_does_the_work(result: Result) -> Iterator[str]:
         weight = sum(weight_shares(estimate)[name] for name in colours)
         auc = max(members[name]["auc"] for name in colours)
         leads = auc == max(rates["auc"] for rates in members.values())
-        if weight >= _COLOUR_WEIGHT or (leads and auc >= estimate.rates["auc"] - _COLOUR_SHORTFALL):
-            evidence = f"{weight:.0%} of the weight and an AUC of {auc:.2f} alone {where(result, estimate.setting)}"
-            by_method.setdefault(result.method_title(estimate), []).append(marked(evidence, estimate))
-    for method, evidences in by_method.items():
+        evidence = f"an AUC of {auc:.2f} alone {where(result, estimate.setting)}"
+        if weight >= _COLOUR_WEIGHT:
+            claim, evidence = "does the work in", f"{weight:.0%} of the weight and {evidence}"
+        elif leads and auc >= estimate.rates["auc"] - _COLOUR_SHORTFALL:
+            claim = "alone does about as well as"
+        else:
+            continue
+        by_claim.setdefault(f"{claim} {result.method_title(estimate)}", []).append(marked(evidence, estimate))
+    for claim, evidences in by_claim.items():
         yield (
-            f"{capitalised(_colour(result))} does the work in {method}: its `histogram` member has "
-            f"{joined(evidences, ';')}. Stain, lighting or the device can change that without any change in the tissue."
+            f"{capitalised(_colour(result))} {claim}: its `histogram` member has {joined(evidences, ';')}. "
+            "Stain, lighting or the device can change that without any change in the tissue."
         )
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
+from texbench.csv_text import csv_bytes, guarded
 from texbench.data.findings import ORIGIN_COLUMN
 from texbench.experiment.estimate import DECIMALS
-from texbench.files import csv_bytes, guarded
 
 Row = Mapping[str, Any]
 STAR_NOTE = "* Optimistic: known not to hold on new patients."

@@ -68,10 +68,10 @@ def study_text(study: Study, jobs: int) -> str:
         ]
         for setting in settings
     ]
-    by_patient = Counter((row.split, row.patient, row.label) for row in cohort.rows)
-    patients = [
-        f"{patient} ({split}, {label}) {count}" for (split, patient, label), count in sorted(by_patient.items())
-    ]
+    by_patient = Counter(
+        (row.split, row.patient, f"{row.split}, {row.label}" if cohort.test_sets else row.label) for row in cohort.rows
+    )
+    patients = [f"{patient} ({about}) {count}" for (_, patient, about), count in sorted(by_patient.items())]
     tables = [
         displays.cohort_counts(cohort, study.findings),
         Display("Operators", ["name", "blocks", "values an image"], operators),

@@ -22,7 +22,7 @@ _LEAST_USEFUL_SIDE = 32
 
 
 @dataclass(frozen=True)
-class Setting:
+class Suggestion:
     key: str
     value: object
     reason: str
@@ -35,7 +35,7 @@ class _Header:
     is_grey: bool
 
 
-def settings_for(inventory: Inventory) -> list[Setting]:
+def settings_for(inventory: Inventory) -> list[Suggestion]:
     paths, headers, surrounds = inventory.paths, [], []
     for path in sampled(paths, _HEADERS_READ):
         if header := _header(inventory.folder / path):
@@ -50,29 +50,33 @@ def settings_for(inventory: Inventory) -> list[Setting]:
                 headers.append(_Header(min(pixels.shape[:2]), max(pixels.shape[:2]), pixels.ndim == 2))
     settings = _size_settings(headers, len(paths) > _HEADERS_READ) if headers else []
     if "mask" not in inventory.sources and 2 * sum(surrounds) > len(surrounds):
-        settings.append(Setting("mask", "fov", "the images have a dark surround, which can give the class away"))
+        settings.append(Suggestion("mask", "fov", "the images have a dark surround, which can give the class away"))
     if len({header.is_grey for header in headers}) > 1:
-        settings.append(Setting("channels", "gray", "some files are grey and some in colour"))
+        settings.append(Suggestion("channels", "gray", "some files are grey and some in colour"))
     return settings
 
 
-def _size_settings(headers: list[_Header], is_sample: bool) -> list[Setting]:
+def _size_settings(headers: list[_Header], is_sample: bool) -> list[Suggestion]:
     settings = []
     least = min(_LEAST_USEFUL_SIDE, int(np.median([header.shorter for header in headers])) // 2)
     if slivers := sum(header.shorter < least for header in headers):
         reason = f"{slivers} of the {len(headers)} images measured are slivers, and are left out"
-        settings.append(Setting("min_size", least, reason))
+        settings.append(Suggestion("min_size", least, reason))
     elif is_sample and least:
-        settings.append(Setting("min_size", least, "not all images were measured, and some may be slivers"))
+        settings.append(Suggestion("min_size", least, "not all images were measured, and some may be slivers"))
     # A tile that was cut short at the slide's edge is at the same scale as the others.
     tile = Counter(header.shorter for header in headers).most_common(1)[0][0]
     sides = [tile if header.longer == tile else header.shorter for header in headers if header.shorter >= least]
     small, usual, large = np.percentile(sides, [5, 50, 95], method="nearest").tolist()
     if usual > _MUCH * _USUAL_SIDE:
-        settings.append(Setting("resize", _USUAL_SIDE, f"the images are large (their shorter side is about {usual})"))
+        settings.append(
+            Suggestion("resize", _USUAL_SIDE, f"the images are large (their shorter side is about {usual})")
+        )
     elif large > _MUCH * small:
         side = min(_USUAL_SIDE, max(small, _LEAST_USEFUL_SIDE))
-        settings.append(Setting("resize", side, f"shorter sides range from {small} to {large}, and scale is texture"))
+        settings.append(
+            Suggestion("resize", side, f"shorter sides range from {small} to {large}, and scale is texture")
+        )
     return settings
 
 

@@ -72,7 +72,7 @@ def _could_be_key(sheet: LabelSheet, title: str) -> bool:
 
 
 def _covers(join: Join, inventory: Inventory, sheet: LabelSheet) -> bool:
-    return 2 * len(join.rows_of) >= len(inventory.rows) or 2 * len(join.rows) >= len(sheet.numbers)
+    return 2 * len(join.rows_of) >= len(inventory.rows) or 2 * len(join.rows) >= len(sheet.row_numbers)
 
 
 def _best(joins: list[Join], inventory: Inventory, sheet: LabelSheet) -> Join:

@@ -134,7 +134,7 @@ def _apply(inventory: Inventory, sheet: LabelSheet, sheets: list[LabelSheet], le
     if "patient" not in roles:
         repeating = patient_columns(sheet, [*roles.get("case", []), *free], join.rows)
         leads.patients += [hints.with_columns("patient", title) for title in repeating]
-    sheet.refuse_faults([join.title], range(len(sheet.numbers)))
+    sheet.refuse_faults([join.title], range(len(sheet.row_numbers)))
     sheet.refuse_faults([title for titles in roles.values() for title in titles], sorted(join.rows))
     try:
         _fill_roles(inventory, sheet, join, roles, len(sheets) > 1)
@@ -157,8 +157,8 @@ def _is_plainly_the_label(inventory: Inventory, sheet: LabelSheet, titles: list[
 
 
 def _join_notes(inventory: Inventory, sheet: LabelSheet, join: Join) -> Iterator[str]:
-    used = {sheet.numbers[row] for row in join.rows}
-    key_of_row = dict(zip(sheet.numbers, sheet.columns[join.title], strict=True))
+    used = {sheet.row_numbers[row] for row in join.rows}
+    key_of_row = dict(zip(sheet.row_numbers, sheet.columns[join.title], strict=True))
     if missing := [cell or "(empty)" for number, cell in key_of_row.items() if number not in used]:
         yield f"{len(missing)} rows of {sheet.file.name} have no image here: {listing(missing, 3)}."
     if join.keys:
@@ -186,7 +186,7 @@ def _role_columns(
             columns[role] = cells, f"{noun} {listing(map(repr, titles))} of {sheet.file.name}"
     has_split = "split" in roles or "split" in from_pattern or inventory.hints.ignores("split")
     if is_one_of_several and "label" in columns and not has_split and (split := split_in(sheet.file.stem)):
-        columns["split"] = [split] * len(sheet.numbers), SHEET_NAMES
+        columns["split"] = [split] * len(sheet.row_numbers), SHEET_NAMES
     return columns
 
 
@@ -200,7 +200,7 @@ def _fill_roles(
             if role == "mask":
                 values = [MASK_SEPARATOR.join(path for cell in values for path in _mask_paths(cell, sheet, inventory))]
             if len(values) > 1 and len(set(map(key, values))) > 1:
-                numbers = listing(dict.fromkeys(sheet.numbers[index] for index in rows))
+                numbers = listing(dict.fromkeys(sheet.row_numbers[index] for index in rows))
                 raise UserError(
                     f"{sheet.file}: row {numbers} gives {row['path']} more than one {role} ({listing(values)}). Keep "
                     "one, or name a column that tells the images apart with --column path=NAME."
@@ -230,7 +230,7 @@ def _carry_columns(inventory: Inventory, sheet: LabelSheet, join: Join, titles: 
 
 def _record_units(inventory: Inventory, sheet: LabelSheet, join: Join, leads: Leads) -> None:
     """Images that share a row are of one patient, whatever else is known."""
-    is_wide = len(set(sheet.numbers)) < len(sheet.numbers)
+    is_wide = len(set(sheet.row_numbers)) < len(sheet.row_numbers)
     id_title = next((title for title in sheet.columns if is_id_title(title) and title != join.title), None)
     for image, (row, *further) in join.rows_of.items():
         path = inventory.rows[image]["path"]
@@ -239,7 +239,7 @@ def _record_units(inventory: Inventory, sheet: LabelSheet, join: Join, leads: Le
         elif is_wide and id_title:
             leads.units[path], leads.unit_source = sheet.columns[id_title][row], f"column {id_title!r}"
         elif is_wide:
-            leads.units[path], leads.unit_source = f"{sheet.file.stem} row {sheet.numbers[row]}", "the sheet's rows"
+            leads.units[path], leads.unit_source = f"{sheet.file.stem} row {sheet.row_numbers[row]}", "the sheet's rows"
         if SIDE in sheet.columns and not further:
             leads.sides[path] = sheet.columns[SIDE][row]
 

@@ -2,13 +2,12 @@
 
 import re
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 from glob import escape
 from pathlib import PurePosixPath
 
 from texbench.data.folders import holds_dicom
-from texbench.errors import UserError, listing
+from texbench.errors import listing
 from texbench.experiment.checks import MOST_CLASSES
 from texbench.images.dicom import patient_id_in
 from texbench.scaffold import patterns
@@ -148,11 +147,7 @@ def fill_dicom_patients(inventory: Inventory) -> bool:
     paths = inventory.paths
     if not any(holds_dicom(inventory.folder / path) for path in sampled(paths, _FILES_SNIFFED)):
         return False
-    ids = [""] * len(paths)
-    for index, path in enumerate(paths):
-        # `check` and `run` report unreadable images, all together.
-        with suppress(UserError):
-            ids[index] = patient_id_in(inventory.folder / path)
+    ids = [patient_id_in(inventory.folder / path) for path in paths]
     if len(set(ids) - {""}) < 2:
         return False
     inventory.fill("patient", ids, "DICOM's PatientID")

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import groupby, islice, product
 from pathlib import Path
 
+from texbench.csv_text import unguarded
 from texbench.data.cells import fault
 from texbench.data.column_names import USUAL_TITLES
 from texbench.data.sheets import read_sheet, readings
 from texbench.data.spellings import label_key
 from texbench.errors import UserError, refuse
-from texbench.files import unguarded
 from texbench.scaffold.hints import Hints
 from texbench.scaffold.inventory import ROLES
 from texbench.scaffold.words import side_in, without_side
@@ -33,7 +33,7 @@ class LabelSheet:
     file: Path
     columns: dict[str, list[str]]
     #: Each row's number in the file. The rows that were made from a wide one share it.
-    numbers: list[int]
+    row_numbers: list[int]
     #: What a title in the file is called here, by its folded form, where two columns became one.
     merged: dict[str, str]
     has_header: bool = True
@@ -43,7 +43,7 @@ class LabelSheet:
         return next((title for title in self.columns if folded(title) == folded(name)), None)
 
     def place(self, index: int) -> str:
-        return f"{self.file}, row {self.numbers[index]}"
+        return f"{self.file}, row {self.row_numbers[index]}"
 
     def refuse_faults(self, titles: Iterable[str], rows: Iterable[int]) -> None:
         """An error or an uncomputed formula must not pass for a label or an id."""
@@ -56,7 +56,7 @@ class LabelSheet:
         stacked = {name: [cell for title in titles for cell in self.columns[title]] for name, titles in groups.items()}
         self.merged |= {folded(title): name for name, titles in groups.items() for title in titles}
         rest = {title: cells * copies for title, cells in self.columns.items() if folded(title) not in self.merged}
-        self.columns, self.numbers = rest | stacked, self.numbers * copies
+        self.columns, self.row_numbers = rest | stacked, self.row_numbers * copies
 
 
 def read_labels(file: Path, hints: Hints) -> LabelSheet:
@@ -81,7 +81,7 @@ def _as_saved(file: Path, hints: Hints) -> LabelSheet:
     # One column with as many words in every row is a table with spaces for delimiters.
     if len(saved.header) == 1 and len({len(row[0].split()) for row in rows}) == 1:
         rows = [row[0].split() for row in rows]
-    has_header, numbers = has_titles or not _starts_with_data(rows), list(saved.numbers)
+    has_header, numbers = has_titles or not _starts_with_data(rows), list(saved.row_numbers)
     if has_header:
         header = rows.pop(0)
     else:
@@ -140,7 +140,7 @@ def _sided_titles(sheet: LabelSheet) -> set[str]:
 
 def _stack_sides(sheet: LabelSheet) -> None:
     """The side may be in the titles, in a column, or in the file's name. It ends up in the column `side`."""
-    rows, pairs = len(sheet.numbers), _side_pairs(sheet)
+    rows, pairs = len(sheet.row_numbers), _side_pairs(sheet)
     if pairs:
         sheet.stack({f"{name} by side" if sheet.title(name) else name: pair for name, pair in pairs.items()})
         sheet.columns[SIDE] = ["left"] * rows + ["right"] * rows
@@ -181,7 +181,7 @@ def one_hot_groups(sheet: LabelSheet) -> list[list[str]]:
             continue
         groups.append([])
         for title in titles:
-            if groups[-1] and _rows_ticked_twice(sheet, [*groups[-1], title]) > 0.02 * len(sheet.numbers):
+            if groups[-1] and _rows_ticked_twice(sheet, [*groups[-1], title]) > 0.02 * len(sheet.row_numbers):
                 groups.append([])
             groups[-1].append(title)
     return [group for group in groups if len(group) > 1]

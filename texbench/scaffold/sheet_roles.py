@@ -70,7 +70,7 @@ def label_columns(sheet: LabelSheet, free: list[str]) -> list[list[str]]:
     single = [
         [title]
         for title in free
-        if 2 <= len(set(sheet.columns[title])) <= min(2 * MOST_USUAL_CLASSES, len(sheet.numbers) / 2)
+        if 2 <= len(set(sheet.columns[title])) <= min(2 * MOST_USUAL_CLASSES, len(sheet.row_numbers) / 2)
         and not (are_sides(sheet.columns[title]) or is_id_title(title) or any(title in group for group in groups))
     ]
 

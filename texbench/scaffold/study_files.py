@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from texbench.config.dataset import Dataset
+from texbench.csv_text import csv_bytes
 from texbench.data.manifest import MASK_SEPARATOR
 from texbench.data.spellings import id_key, label_key
 from texbench.errors import UserError, listing, refuse, suggest
-from texbench.files import csv_bytes, write_file
+from texbench.files import write_file
 from texbench.scaffold.hints import Hints
 from texbench.scaffold.image_settings import settings_for
 from texbench.scaffold.inference import read_folder
