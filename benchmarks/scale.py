@@ -11,7 +11,7 @@ from tabulate import tabulate
 
 import texbench
 from benchmarks.commands import CELIAC, command
-from benchmarks.data import LARYNX
+from benchmarks.data import LARYNX, images_under
 from benchmarks.peer_selection import PlainKnn, intersections
 from benchmarks.timing import Race, duration, race_table, require, timed, timed_warm
 from benchmarks.validation import MAJORITY, SETTINGS, elbp_study, plain_blocks, race_knn, validate
@@ -22,18 +22,8 @@ from texbench.experiment.study import Study, check
 from texbench.workers import Workers
 
 NESTED_LOPO = SETTINGS[1]
-_FEATURES = ["features", "--out", "all.npz"]
 _BARE = ["run", "--set", "statistics=none"]
 _KNN = [*_BARE, "--set", "classifier=knn", "--set", "operators=elbp", "--set", "protocols=lopo"]
-#: What is timed, its arguments, patients and images.
-_COMMANDS = [
-    ("`features`", _FEATURES, 20, 300),
-    ("`features`", _FEATURES, 200, 3000),
-    ("`run`", ["run"], 20, 300),
-    ("`run`", ["run"], 200, 3000),
-    ("`run`, ELBP with kNN, no statistics", _KNN, 200, 3000),
-    ("`run`, 100,000 patches, no statistics", [*_BARE, "--set", "dataset.patches=32"], 400, 6250),
-]
 
 
 def simulated_study(times: int) -> Study:
@@ -61,12 +51,36 @@ def second_core(studies: dict[int, Study]) -> Iterator[Race]:
         yield Race(what, two, "one job", one)
 
 
-def measured(folder: Path, arguments: list[str], patients: int, images: int) -> list[str]:
-    cohort = {"type": "celiac", "patients": patients, "images": images}
-    dataset = {"simulate": cohort, "positive": "celiac", "columns": {"split": "none"}}
-    (folder / "large.yaml").write_text(yaml.safe_dump({"dataset": dataset}))
-    seconds, peak = command(*arguments, folder / "large.yaml", repeats=1)
-    return [duration(seconds), f"{peak:.2f} GB"]
+def from_files(folder: Path, patients: int, images: int) -> dict[str, str]:
+    """Each command in turn on a simulated cohort that is saved as files, with a second cohort as the new images."""
+    study, new = folder / f"study{images}", folder / f"new{images}"
+    config, model, listed = study.with_suffix(".yaml"), study.with_suffix(".model"), new / "manifest.csv"
+    for seed, cohort in enumerate((study, new)):
+        command("simulate", "celiac", cohort, "--patients", patients, "--images", images, "--seed", seed, repeats=1)
+    steps = {
+        "`init`": ["init", study, "--column", "split=none", "--out", folder],
+        "`check`": ["check", config],
+        "`features`": ["features", config, "--out", "all.npz"],
+        "`run`": ["run", config],
+        "`run`, ELBP with kNN, no statistics": [*_KNN, config],
+        "`fit`": ["fit", config, "--out", model],
+        "`predict` as many again": ["predict", model, listed, "--out", "new.csv"],
+        "`evaluate` on those": ["evaluate", model, listed, "--out", "new"],
+        "`explain` one": ["explain", model, images_under(new)[0], "--out", "maps"],
+    }
+    return {what: _cost(*arguments) for what, arguments in steps.items()}
+
+
+def many_patches(folder: Path) -> str:
+    cohort = {"type": "celiac", "patients": 400, "images": 6250}
+    dataset = {"simulate": cohort, "positive": "celiac", "columns": {"split": "none"}, "patches": 32}
+    (folder / "patches.yaml").write_text(yaml.safe_dump({"dataset": dataset}))
+    return _cost(*_BARE, folder / "patches.yaml")
+
+
+def _cost(*arguments: object) -> str:
+    seconds, peak = command(*arguments, repeats=1)
+    return f"{duration(seconds)}, {peak:.2f} GB"
 
 
 def low_rank_loss() -> Iterator[list[str]]:
@@ -89,12 +103,8 @@ def sections() -> Iterator[tuple[str, str]]:
         races.append(Race(f"{len(labels):,} simulated images", race.ours, race.peer, race.theirs))
     yield "The engine's growth: nested LOPO of ELBP, on one core", race_table(races)
     with tempfile.TemporaryDirectory() as name:
-        rows = [
-            [what, f"{images:,}", f"{patients:,}", *measured(Path(name), arguments, patients, images)]
-            for what, arguments, patients, images in _COMMANDS
-        ]
-    yield (
-        "Large simulated cohorts, drawn as they are read",
-        tabulate(rows, ["", "images", "patients", "time", "memory"], "github"),
-    )
+        small, large = from_files(Path(name), 20, 300), from_files(Path(name), 200, 3000)
+        header = ["", "300 images of 20 patients", "3,000 of 200"]
+        yield "Simulated cohorts", tabulate([[what, small[what], large[what]] for what in small], header, "github")
+        yield "`run` on 100,000 simulated patches of 400 patients, no statistics", many_patches(Path(name))
     yield "Ridge on 5,256 larynx patches", tabulate(low_rank_loss(), ["", "balanced accuracy", "AUC"], "github")

@@ -272,7 +272,7 @@ def test_each_fold_of_the_page_explains_with_the_scores_that_it_gave(study):
     result = study.run(protocols=["lopo", "distinct", {"type": "leave_out", "column": "site"}])
     for estimate in result.estimates:
         first = estimate.rounds[0]
-        explainer = explanation._fold_explainers(result, estimate)(first.fold_of_row[3])
+        explainer = explanation._fold_explainers(result, estimate, SERIAL)(first.fold_of_row[3])
         new = result.study.features["fusion"].take(estimate.rows[[3]])
         scores = explainer.learner.predict(explainer.training, [explainer.model], new).scores
         assert scores[0] == pytest.approx(first.scored.scores[3], abs=1e-6)

@@ -1,6 +1,7 @@
 """Parallel work: joblib or Dask for whole tasks, and one pool of threads for the kernels inside them."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -23,6 +24,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _CLUSTER: ContextVar["Cluster"] = ContextVar("cluster")
+_POOL_NAME = "texbench-step"
 
 
 def available_cores() -> int:
@@ -68,7 +70,8 @@ class Workers:
     def split(self, step: Callable[[Item], Outcome], parts: Iterable[Item]) -> list[Outcome]:
         """Share one short step between threads. joblib polls every 10 ms, longer than most steps take."""
         parts = list(parts)
-        if min(self.jobs, len(parts)) <= 1:
+        # A step of a step would wait for the pool's threads while it holds one of them.
+        if min(self.jobs, len(parts)) <= 1 or threading.current_thread().name.startswith(_POOL_NAME):
             return [step(part) for part in parts]
         return list(_pool(self.jobs, os.getpid()).map(step, parts))
 
@@ -79,7 +82,7 @@ SERIAL = Workers(jobs=1)
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """One for each process: a forked child inherits its parent's pool, but not the threads."""
-    return ThreadPoolExecutor(threads, "texbench")
+    return ThreadPoolExecutor(threads, _POOL_NAME)
 
 
 @contextmanager

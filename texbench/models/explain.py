@@ -29,7 +29,7 @@ from texbench.models.inputs import input_rows, new_features
 from texbench.operators.base import FeatureSource, Operator
 from texbench.operators.table import tables_in
 from texbench.validation.binding import bind
-from texbench.workers import SERIAL
+from texbench.workers import SERIAL, Workers
 
 #: A window is then a quarter of each side.
 CELLS_A_SIDE = 8
@@ -190,9 +190,9 @@ def _stacked(parts: Sequence[Features]) -> Features:
     return Features({name: stack(block, [part.blocks[name].values for part in parts]) for name, block in blocks})
 
 
-def explainer_of(model: FittedModel) -> Explainer:
+def explainer_of(model: FittedModel, workers: Workers = SERIAL) -> Explainer:
     record = model.record
-    learner = bind(record.operator, without_ties(record.classifier), model.features, SERIAL)
+    learner = bind(record.operator, without_ties(record.classifier), model.features, workers)
     training = Folds.whole(model.labels, len(record.classes))
     by_votes = scores_by_votes(record.classifier, training.classes)
     return Explainer(record.operator, learner, training, record.model, record.blocks, record.preparation, by_votes)
@@ -214,7 +214,11 @@ class Explainable:
 def explainable_inputs(
     model: FittedModel, inputs: Sequence[Path], runtime: Runtime, root: Path | None = None
 ) -> Explainable:
-    record, explainer, findings = model.record, explainer_of(model), Findings(simulated=model.record.simulated)
+    record, explainer, findings = (
+        model.record,
+        explainer_of(model, runtime.workers.within_task),
+        Findings(simulated=model.record.simulated),
+    )
     if not explainer.operators:
         raise UserError(
             f"the model goes only by the table {listing(explainer.held_fixed)}, whose numbers have no place in an "

@@ -20,7 +20,7 @@ from texbench.report.explanation_panels import panels
 from texbench.validation.binding import bind
 from texbench.validation.settings import Setting
 from texbench.validation.sites import SiteSetting, training_rows_without
-from texbench.workers import SERIAL
+from texbench.workers import SERIAL, Workers
 
 #: Each fold costs a fit, and each window a pass over the image, so the page has few of both.
 _CELLS_A_SIDE = 5
@@ -28,7 +28,9 @@ _SIDE, _GAP = 192, 4
 _MOST_REFITTED_ROWS = 4000
 
 
-def explained_cases(result: Result, setting: Setting, frozen: FittedModel | None = None) -> list[tuple[str, bytes]]:
+def explained_cases(
+    result: Result, setting: Setting, frozen: FittedModel | None = None, workers: Workers = SERIAL
+) -> list[tuple[str, bytes]]:
     """A caption and a JPEG for each: the image, beside the evidence for the class that it was called.
 
     They are of the first method that reads images. A result of `evaluate` needs the model that it scored.
@@ -41,7 +43,7 @@ def explained_cases(result: Result, setting: Setting, frozen: FittedModel | None
     if result.cohort.training_feature_rows > _MOST_REFITTED_ROWS:
         return []
     features, cases = result.study.features[estimate.operator], []
-    explainer_for = (lambda _: explainer_of(frozen)) if frozen else _fold_explainers(result, estimate)
+    explainer_for = (lambda _: explainer_of(frozen, workers)) if frozen else _fold_explainers(result, estimate, workers)
     for fold, scored in _chosen(estimate).items():
         explainer = replace(explainer_for(fold), cells_a_side=_CELLS_A_SIDE, affords=_is_quick)
         if not explainer.operators:
@@ -75,12 +77,12 @@ def _chosen(estimate: Estimate) -> dict[int, list[int]]:
     return chosen
 
 
-def _fold_explainers(result: Result, estimate: Estimate) -> Callable[[int], Explainer]:
+def _fold_explainers(result: Result, estimate: Estimate, workers: Workers) -> Callable[[int], Explainer]:
     config, train, first = result.config, result.cohort.training, estimate.rounds[0]
     source, features = config.source(estimate.operator), result.study.features[estimate.operator]
     [classifier] = (option for option in config.classifier if option.title == estimate.classifier)
     # On all the training rows, as in the run: ridge's kernel takes its width from them.
-    learner = bind(source, without_ties(classifier), features.take(result.cohort.train), SERIAL)
+    learner = bind(source, without_ties(classifier), features.take(result.cohort.train), workers)
     by_votes = scores_by_votes(classifier, train.classes)
 
     def explainer(fold: int) -> Explainer:

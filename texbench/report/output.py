@@ -50,7 +50,9 @@ def write_results(
     local = workers.within_task
     with local.started():
         shown = [] if result.config.report.anonymous else result.main_settings
-        evidence = dict(zip(shown, local.split(partial(explained_cases, result, frozen=frozen), shown), strict=True))
+        evidence = dict(
+            zip(shown, local.split(partial(explained_cases, result, workers=local, frozen=frozen), shown), strict=True)
+        )
         finish_page = prepare_page(result, supplements, album, evidence, versions, local)
     figures = finish_drawing()
     files |= {

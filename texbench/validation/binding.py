@@ -21,7 +21,7 @@ def bind(source: FeatureSource, classifier: Classifier, features: Features, work
         sources = [part for prefix, part in source.parts().items() if prefix.startswith(f"{member}/")]
         learner = _learner(sources, classifier, features.only(names), workers)
         parts.append(Part(learner, names, features.names.index(names[0]), share))
-    return Fused(parts)
+    return Fused(parts, workers)
 
 
 def _learner(sources: Sequence[FeatureSource], classifier: Classifier, features: Features, workers: Workers) -> Learner:

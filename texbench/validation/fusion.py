@@ -10,6 +10,7 @@ from texbench.classifiers.base import Learner, Member, Model, Predictions, Searc
 from texbench.classifiers.folds import Folds, Tuning
 from texbench.classifiers.scaling import scaled, standardise
 from texbench.features.blocks import Features
+from texbench.workers import Workers
 
 #: The pull toward equal weights is as strong as the evidence of this many patients.
 PRIOR_PATIENTS = 10
@@ -29,13 +30,13 @@ class Part:
 
 
 class Fused(Learner):
-    def __init__(self, parts: Sequence[Part]) -> None:
-        self._parts = parts
+    def __init__(self, parts: Sequence[Part], workers: Workers) -> None:
+        self._parts, self._workers = parts, workers
         self.shares_labellings = parts[0].learner.shares_labellings
         self.most_tuned_folds = min(filter(None, (part.learner.most_tuned_folds for part in parts)), default=None)
 
     def take(self, rows: Array) -> Learner:
-        return Fused([replace(part, learner=part.learner.take(rows)) for part in self._parts])
+        return Fused([replace(part, learner=part.learner.take(rows)) for part in self._parts], self._workers)
 
     def tune(self, tuning: Tuning, search: Search) -> Tuned:
         return self.tune_each([tuning], search)[0]
@@ -51,10 +52,11 @@ class Fused(Learner):
         return _combined(by_member, models, folds.held_out_by)
 
     def predict_each(self, labellings: Sequence[Folds], models: Sequence[Model], new: Features) -> list[Predictions]:
-        by_member = [
-            part.learner.predict_each(labellings, _of_member(models, index), new.only(part.names))
-            for index, part in enumerate(self._parts)
-        ]
+        def predict(index: int) -> list[Predictions]:
+            part = self._parts[index]
+            return part.learner.predict_each(labellings, _of_member(models, index), new.only(part.names))
+
+        by_member = self._workers.split(predict, range(len(self._parts)))
         return [
             _combined(members, [model], np.zeros(len(members[0].classes), int))
             for model, members in zip(models, zip(*by_member, strict=True), strict=True)
