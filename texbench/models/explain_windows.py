@@ -64,7 +64,7 @@ class Grid:
         width = sum(operator.blocks().values())
         if type(operator) is Covariance:
             # Covariances do not add up, but the sums that they come from do.
-            by_cell = np.array([*operator.products(self.picture, self.cells)]).swapaxes(0, 1)
+            by_cell = operator.products(self.picture, self.cells).swapaxes(0, 1)
             return (operator.of_products(self.picture, sums).ravel() for sums in self._sums(by_cell, alone))
         # A plug-in's counts need not add up, nor come from a stencil. All that it has promised is to honour the mask.
         if operator.gives_counts and type(operator) in BUILT_IN.values():
