@@ -13,7 +13,7 @@ import texbench
 from benchmarks.commands import CELIAC, command
 from benchmarks.data import LARYNX, images_under
 from benchmarks.peer_selection import PlainKnn, intersections
-from benchmarks.timing import Race, duration, race_table, require, timed, timed_warm
+from benchmarks.timing import Race, duration, race_table, require, timed_warm
 from benchmarks.validation import MAJORITY, SETTINGS, elbp_study, plain_blocks, race_knn, validate
 from texbench.classifiers import ridge_solvers
 from texbench.config import Config, Overrides, load_config
@@ -47,7 +47,7 @@ def second_core(studies: dict[int, Study]) -> Iterator[Race]:
         },
     }
     for what, work in jobs.items():
-        two, one = (timed(partial(work, Workers(count)), 1)[0] for count in (2, 1))
+        two, one = (timed_warm(partial(work, Workers(count)), 2)[0] for count in (2, 1))
         yield Race(what, two, "one job", one)
 
 

@@ -1,4 +1,4 @@
-"""The compiled loops behind every built-in operator.
+"""The compiled loops behind the operators that count codes.
 
 An image is treated as one long row, so each loop runs over contiguous memory and vectorises however narrow the
 image is. Codes that wrap around a row's end are computed too, but `valid` leaves them out.
@@ -74,12 +74,8 @@ def _sum(plane: Array, at: int, program: Program, test: int, like: Any) -> Any:
 @helper
 def _encode(plane: Array, length: int, program: Program, limits: Array, codes: Array) -> None:
     # A vector of codes stays in registers while every test adds to it.
-    zero, rule, values, limit = (
-        working_zeros(codes),
-        program.rule,
-        program.values,
-        min(limits[0], program.highest_limit),
-    )
+    zero, rule, values = working_zeros(codes), program.rule, program.values
+    limit = min(limits[0], program.highest_limit)
     for at in range(0, length, lanes(zero)):
         code, centre = zero, weighted(plane, at + program.before, program.centre_weight, zero)
         if rule == ONE_SIDED:
@@ -172,7 +168,7 @@ def _sum_shifted(source: Array, length: int, step: int, terms: int, out: Array) 
 
 @helper
 def _filter(plane: Array, program: Program, work: Array) -> None:
-    """Box sums go to work[1], and their gradients, if there is room for them, to the rows after it."""
+    """Box sums go to work[1], and their gradients, if the program has any, to the rows after it."""
     width, half, boxes = program.width, program.window // 2, work[1]
     _copy(plane, boxes)
     if half:
@@ -183,14 +179,10 @@ def _filter(plane: Array, program: Program, work: Array) -> None:
         return
     top, middle, bottom, like = boxes, boxes[width:], boxes[2 * width :], working_zeros(work)
     for at in range(0, len(plane) - 2 * width - 2, lanes(like)):
-        falling, rising = (
-            load(bottom, at + 2, like) - load(top, at, like),
-            load(top, at + 2, like) - load(bottom, at, like),
-        )
-        across, down = (
-            load(middle, at + 2, like) - load(middle, at, like),
-            load(bottom, at + 1, like) - load(top, at + 1, like),
-        )
+        falling = load(bottom, at + 2, like) - load(top, at, like)
+        rising = load(top, at + 2, like) - load(bottom, at, like)
+        across = load(middle, at + 2, like) - load(middle, at, like)
+        down = load(bottom, at + 1, like) - load(top, at + 1, like)
         store(work[2], at + width + 1, falling + rising + across + across)
         store(work[3], at + width + 1, falling - rising + down + down)
         # The mean of those two.
