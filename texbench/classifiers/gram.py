@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from texbench.arrays import Array
+from texbench.classifiers.matrix_kernels import gather
 from texbench.classifiers.similarity import FULL_BLOCK, Intersection
 from texbench.classifiers.standardised import on_grid
 from texbench.features.blocks import Features, shares
@@ -106,22 +107,14 @@ def scaled_kernel(name: KernelName, products: Array, rows: Array, across: Array,
     Features of one organ are so alike that, unscaled, the intercept swamps the signal.
     """
     training, queried, means = np.empty((len(rows),) * 2), np.empty((len(across), len(rows))), np.empty(len(rows))
-    _gather(products, rows, rows, training)
-    _gather(np.ascontiguousarray(across), np.arange(len(across)), rows, queried)
+    gather(products, rows, rows, training)
+    gather(np.ascontiguousarray(across), np.arange(len(across)), rows, queried)
     if name == "rbf":
         lengths, width = training.diagonal(), 2 * _variance(training, means)
         training = np.exp((2 * training - lengths[:, None] - lengths) / width)
         queried = np.exp((2 * queried - own[:, None] - lengths) / width)
     _centre(training, queried, means)
     return training, queried
-
-
-@kernel
-def _gather(products: Array, rows: Array, columns: Array, out: Array) -> None:
-    for row in range(len(rows)):
-        source, target = products[rows[row]], out[row]
-        for column in range(len(columns)):
-            target[column] = source[np.uint64(columns[column])]
 
 
 @kernel

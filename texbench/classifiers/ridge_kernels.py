@@ -5,11 +5,12 @@ those rows out turns G into G - G_.i inv(G_ii) G_i., and the inner loop needs on
 So one inverse serves every outer and inner fold.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from texbench.arrays import Array
+from texbench.classifiers.matrix_kernels import dot
 from texbench.jit import float_helper, float_kernel
 
 
@@ -41,14 +42,6 @@ def new_scratch(rows: int, columns: int, largest_fold: int, largest_unit: int) -
         fold_totals=np.zeros(columns),
         unit_totals=np.zeros(columns),
     )
-
-
-@float_helper
-def _dot(left: Array, first: Any, right: Array, second: Any, length: int) -> float:
-    total = 0.0
-    for column in range(length):
-        total += left[first, column] * right[second, column]
-    return total
 
 
 @float_helper
@@ -85,8 +78,8 @@ def _factorise(inverse: Array, rows: Array, size: int, coupling_by_row: Array, r
     for first in range(size):
         for second in range(first + 1):
             one, other = np.uint64(rows[first]), np.uint64(rows[second])
-            entry = inverse[one, other] - _dot(coupling_by_row, one, coupling_by_row, other, removed)
-            entry -= _dot(factor, first, factor, second, second)
+            entry = inverse[one, other] - dot(coupling_by_row, one, coupling_by_row, other, removed)
+            entry -= dot(factor, first, factor, second, second)
             factor[first, second] = entry * factor[second, second] if second < first else 1 / np.sqrt(entry)
 
 

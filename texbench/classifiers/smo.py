@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from texbench.arrays import Array, aligned_zeros
+from texbench.classifiers.matrix_kernels import gather
 from texbench.classifiers.similarity import padded
 from texbench.jit import helper, kernel
 from texbench.simd import MASK_LANES, highest, lanes, leading_zeros, load, mask_at_least, maximum, store, working_zeros
@@ -38,13 +39,22 @@ def dual_coefficients(products: Array, positive: Array, weights: Array, costs: S
     count, order = len(positive), np.argsort(positive, kind="stable")
     matrix, state = aligned_zeros((count, padded(count)), np.float32), aligned_zeros((MERIT + 1, padded(count)), float)
     coefficients, bounds = np.empty((len(costs), count)), np.outer(costs, weights)
-    _solve_each(products, positive, order, bounds, matrix, state, np.empty((count, 2), np.uint64), coefficients)
+    swaps = np.empty((count, 2), np.uint64)
+    _solve_each(products, positive, np.arange(count), order, bounds, matrix, state, swaps, coefficients)
     return coefficients
 
 
 @kernel
 def _solve_each(
-    products: Array, positive: Array, order: Array, bounds: Array, matrix: Array, state: Array, swaps: Array, out: Array
+    products: Array,
+    positive: Array,
+    rows: Array,
+    order: Array,
+    bounds: Array,
+    matrix: Array,
+    state: Array,
+    swaps: Array,
+    out: Array,
 ) -> None:
     for cost in range(len(bounds)):
         state[:] = 0
@@ -54,18 +64,10 @@ def _solve_each(
             state[SIGN, column] = state[RESIDUAL, column] = -1 if positive[row] else 1
             state[FLOOR, column] = -bounds[cost, 1] if positive[row] else 0
             state[CEILING, column] = 0 if positive[row] else bounds[cost, 0]
-        _gather_columns(products, order, matrix)
+        gather(products, rows, order, matrix)
         _solve(matrix, state, swaps)
         for column in range(len(order)):
             out[cost, _row(column, state)] = 0 - state[COEFFICIENT, column]
-
-
-@helper
-def _gather_columns(products: Array, order: Array, matrix: Array) -> None:
-    for row in range(len(order)):
-        source, target = products[row], matrix[row]
-        for column in range(len(order)):
-            target[column] = source[np.uint64(order[column])]
 
 
 @helper

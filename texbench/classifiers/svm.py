@@ -12,12 +12,13 @@ from texbench.arrays import Array
 from texbench.classifiers.base import Learner, Predictions
 from texbench.classifiers.classifier import Classifier, Workload
 from texbench.classifiers.gram import Gram, HistogramGram, KernelName, VectorGram, scaled_kernel
+from texbench.classifiers.matrix_kernels import dot
 from texbench.classifiers.refitting import Refitting, Scorer
 from texbench.classifiers.smo import dual_coefficients
 from texbench.classifiers.standardised import Standardised
 from texbench.errors import joined
 from texbench.features.blocks import Features
-from texbench.jit import float_helper, float_kernel, helper
+from texbench.jit import float_kernel, helper
 from texbench.operators.base import FeatureSource
 from texbench.options import Choice, Many
 from texbench.workers import Workers
@@ -126,19 +127,10 @@ def _decide(signed: Array, kernel: Array, queries: Array, positive: Array, kinks
     for cost in range(len(signed)):
         # The loss of each training row has a kink at the intercept that puts it on its margin.
         for row in range(len(kernel)):
-            kinks[row] = (1 if positive[row] else -1) - _dot(signed[cost], kernel[row])
+            kinks[row] = (1 if positive[row] else -1) - dot(signed, cost, kernel, row, len(kernel))
         intercept = _intercept(kinks, positive)
         for query in range(len(queries)):
-            out[cost, query] = _dot(signed[cost], queries[query]) + intercept
-
-
-@float_helper
-def _dot(left: Array, right: Array) -> float:
-    # Not BLAS, whose sums depend on how many rows it is given.
-    total = 0.0
-    for column in range(len(left)):
-        total += left[column] * right[column]
-    return total
+            out[cost, query] = dot(signed, cost, queries, query, len(kernel)) + intercept
 
 
 @helper

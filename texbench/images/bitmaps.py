@@ -25,13 +25,14 @@ if TYPE_CHECKING:
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "JPEG2000")
 #: Keep the depth, resolve palettes and drop alpha.
 _COLOURS = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION
+#: A JPEG decoder can write its colours in this order at no cost.
+_RED_FIRST = _COLOURS | cv2.IMREAD_COLOR_RGB
 
 
 def read_bitmap(data: bytes, file: Path) -> Raster:
     with opened(data, file) as header:
-        # A JPEG decoder can write red first at no cost.
         is_photograph = header.format in ("JPEG", "MPO") and header.mode == "RGB"
-        return _decoded(data, header, _COLOURS | cv2.IMREAD_COLOR_RGB if is_photograph else _COLOURS)
+        return _decoded(data, header, _RED_FIRST if is_photograph else _COLOURS)
 
 
 def read_bitmap_in_full(data: bytes, file: Path) -> Raster:
@@ -49,7 +50,7 @@ def _decoded(data: bytes, header: "OpenImage", flags: int) -> Raster:
     if pixels is None:
         raise OSError("the pixels cannot be decoded")
     alpha = pixels[..., 3] if pixels.shape[2:] == (4,) else None
-    if pixels.ndim == 3 and (flags == cv2.IMREAD_UNCHANGED or not flags & cv2.IMREAD_COLOR_RGB):
+    if pixels.ndim == 3 and flags != _RED_FIRST:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, pixels if alpha is None else None)
     kind = "JPEG" if header.format == "MPO" else str(header.format)
     exif = dict(zip(kinds, metadata, strict=False)).get(cv2.IMAGE_METADATA_EXIF)

@@ -34,8 +34,8 @@ class Stencil:
         self.points = np.array([CENTRE, *(point for weights in sums for point in weights)], np.int64)
         #: How far the filters reach beyond a tap.
         self.blur = window // 2 + gradient
-        self.above, self.left = (self.blur - np.minimum(self.points.min(axis=0), 0)).tolist()
-        self.below, self.right = (self.blur + np.maximum(self.points.max(axis=0), 0)).tolist()
+        self.above, self.left = (self.blur - self.points.min(axis=0)).tolist()
+        self.below, self.right = (self.blur + self.points.max(axis=0)).tolist()
         #: How far apart the filtered values of pixels from 0 to 1 can be. Sobel subtracts boxes that mostly overlap.
         self.spread = 8 * window * min(window, 2) if gradient else window**2
         #: The largest absolute sum that those can give.
